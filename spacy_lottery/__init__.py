@@ -1,0 +1,1 @@
+"""NER from a few clean sentences and a lot of weakly labelled text."""

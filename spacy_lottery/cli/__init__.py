@@ -1,0 +1,30 @@
+"""The `spacy-lottery` command: it parses, calls and prints."""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import typer
+
+from spacy_lottery.cli import commands
+from spacy_lottery.errors import LotteryError
+
+app = typer.Typer(
+    help="Train a spaCy NER model from a few clean sentences and weakly labelled text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _module in iter_modules(commands.__path__):
+    app.command(_module.name.replace("_", "-"))(
+        import_module(f"{commands.__name__}.{_module.name}").command
+    )
+
+
+def main(args: list[str] | None = None) -> None:
+    try:
+        app(args, prog_name="spacy-lottery")
+    except (LotteryError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
