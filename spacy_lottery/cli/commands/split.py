@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from spacy_lottery.cli import options
+from spacy_lottery.errors import LotteryError
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled data, in any format.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the parts.")],
+    dev: Annotated[float, typer.Option(help="Share of the sentences for dev.")] = 0.1,
+    test: Annotated[float, typer.Option(help="Share of the sentences for test.")] = 0.2,
+    trials: Annotated[int, typer.Option(min=1, help="Random splits to choose from.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the random splits.")] = 0,
+    to: Annotated[
+        Literal["spacy", "jsonl", "conll"], typer.Option(help="Format of the parts.")
+    ] = "spacy",
+    lang: options.Lang = "en",
+    format: options.Format = None,
+    token_column: options.TokenColumn = None,
+    tag_column: options.TagColumn = None,
+    label_map: options.LabelMap = None,
+    tags_file: options.TagsFile = None,
+    offsets: options.Offsets = None,
+) -> None:
+    """Split into train, dev and test, with every entity type in proportion."""
+    from spacy_lottery import data
+
+    if not (dev >= 0 and test >= 0 and dev + test < 1):
+        raise LotteryError(
+            f"--dev and --test are shares that sum to under 1, such as 0.1 and 0.2,"
+            f" not {dev:g} and {test:g}."
+        )
+    shares = {"train": 1 - dev - test, "dev": dev, "test": test}
+    paths = {name: folder / f"{name}.{to}" for name in shares}
+    for name, path in paths.items():
+        if shares[name]:
+            data.check_output(path, source, tags_file)
+    settings = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
+    report = data.ReadReport()
+    docs = list(data.read_docs(source, data.blank(lang), settings, report))
+    print(report)
+    parts = data.split_docs(docs, shares, trials=trials, seed=seed)
+    stats = {name: data.corpus_stats(part) for name, part in parts.items()}
+    print(data.format_stats(stats))
+    for name, path in paths.items():
+        if name in parts:
+            print(f"Wrote {data.write_docs(parts[name], path)} sentences to {path}.")
+            if lacking := sorted(report.entities.keys() - stats[name].types.keys()):
+                print(f"Warning: {name} has no {', '.join(lacking)}. Label more of them.")
+        elif path.exists():
+            print(f"Warning: {path} is not from this split, and may overlap the new parts.")

@@ -1,0 +1,37 @@
+"""Options that several commands offer. Nothing here imports spaCy.
+
+`Lang` defaults to "en". The rest default to None, and are the fields of `data.ReadOptions`, in
+its order.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Lang = Annotated[str, Option("--lang", help="spaCy language whose tokenizer to use.")]
+
+Format = Annotated[
+    str | None,
+    Option("--format", help="Input format: columns, parallel, json or spacy. Default: detected."),
+]
+TokenColumn = Annotated[
+    int | None,
+    Option("--token-column", help="Column of the tokens, from 1. Default: detected."),
+]
+TagColumn = Annotated[
+    int | None,
+    Option("--tag-column", help="Column of the tags, from 1; -1 is the last. Default: detected."),
+]
+LabelMap = Annotated[
+    str | None,
+    Option("--label-map", help="Names of integer tags: a file, or a list such as O,B-PER,I-PER."),
+]
+TagsFile = Annotated[
+    Path | None,
+    Option("--tags-file", help="Tags for a text file with one sentence a line."),
+]
+Offsets = Annotated[
+    str | None,
+    Option("--offsets", help="What JSON offsets count: characters or utf-16. Default: detected."),
+]

@@ -1,0 +1,34 @@
+"""Reading, writing, describing and splitting corpora."""
+
+from spacy_lottery.data.checks import check_training_data, remove_held_out
+from spacy_lottery.data.errors import DataError
+from spacy_lottery.data.files import check_output, read_lines, replacing
+from spacy_lottery.data.language import blank
+from spacy_lottery.data.options import ReadOptions
+from spacy_lottery.data.reading import read_docs
+from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.splitting import split_docs
+from spacy_lottery.data.stats import CorpusStats, corpus_stats, format_stats
+from spacy_lottery.data.texts import filter_texts, read_texts, text_key
+from spacy_lottery.data.writing import write_docs
+
+__all__ = [
+    "CorpusStats",
+    "DataError",
+    "ReadOptions",
+    "ReadReport",
+    "blank",
+    "check_output",
+    "check_training_data",
+    "corpus_stats",
+    "filter_texts",
+    "format_stats",
+    "read_docs",
+    "read_lines",
+    "read_texts",
+    "remove_held_out",
+    "replacing",
+    "split_docs",
+    "text_key",
+    "write_docs",
+]

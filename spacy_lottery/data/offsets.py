@@ -1,0 +1,100 @@
+"""Span offsets, which Python tools count in characters and browser tools in UTF-16 units."""
+
+import re
+from typing import NamedTuple
+
+from spacy_lottery.data.errors import DataError, quote
+from spacy_lottery.data.records import Mention
+from spacy_lottery.data.source import Source
+
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+
+
+class RawSpan(NamedTuple):
+    start: int
+    end: int
+    label: str
+    text: str | None  # what the tool says the span covers
+
+
+class OffsetReader:
+    """Checks one file's offsets and converts them to characters.
+
+    The units differ only after an emoji or another character beyond U+FFFF. There the reading
+    that fits the words better is taken, or on a tie the one that last did in this file.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._report = source.report
+        self._fixed = source.options.offsets
+        self._last: str | None = None
+
+    def read(self, text: str, spans: list[RawSpan], place: str) -> list[Mention]:
+        if _TWO_UNITS.search(text) and (converted := _from_utf16(text, spans)) != spans:
+            unit = self._fixed or self._unit(text, spans, converted, place)
+            if unit == "utf-16":
+                self._report.repair("offsets converted from UTF-16 units", place)
+                for span, new in zip(spans, converted, strict=True):
+                    if min(new.start, new.end) < 0:
+                        raise _impossible(span, text, place)
+                spans = converted
+        for span in spans:
+            if not 0 <= span.start <= span.end <= len(text):
+                raise _impossible(span, text, place)
+            if not _matches(span, text):
+                raise DataError(
+                    place,
+                    f"the offsets {span.start} to {span.end} cover"
+                    f" {quote(text[span.start : span.end])}, but the span says {quote(span.text)}."
+                    " Correct them, or export again if the text was edited after labelling.",
+                )
+        return [(span.start, span.end, span.label) for span in spans]
+
+    def _unit(self, text: str, spans: list[RawSpan], converted: list[RawSpan], place: str) -> str:
+        plain, utf16 = _fit(text, spans), _fit(text, converted)
+        if plain != utf16:
+            self._last = "characters" if plain > utf16 else "utf-16"
+        elif not plain[0]:
+            return "characters"  # impossible either way, which is the more useful error
+        if self._last is None:
+            raise DataError(
+                place,
+                f"cannot tell whether the offsets in {quote(text)} count an emoji as one or two."
+                " Pass --offsets characters or --offsets utf-16.",
+            )
+        return self._last
+
+
+def _from_utf16(text: str, spans: list[RawSpan]) -> list[RawSpan]:
+    """An offset that is outside the text, or in the middle of a character, becomes -1."""
+    index, unit = {0: 0}, 0
+    for i, character in enumerate(text, 1):
+        unit += 2 if character > "\uffff" else 1
+        index[unit] = i
+    return [s._replace(start=index.get(s.start, -1), end=index.get(s.end, -1)) for s in spans]
+
+
+def _fit(text: str, spans: list[RawSpan]) -> tuple[bool, int]:
+    """Whether the spans are possible, and how many of their edges are a word's edges."""
+    if not all(0 <= s.start <= s.end <= len(text) and _matches(s, text) for s in spans):
+        return False, 0
+    padded = f" {text} "
+    edges = [(padded[s.start], padded[s.start + 1]) for s in spans]
+    edges += [(padded[s.end + 1], padded[s.end]) for s in spans]
+    return True, sum(inner.isalnum() and not outer.isalnum() for outer, inner in edges)
+
+
+def _matches(span: RawSpan, text: str) -> bool:
+    if not span.text:
+        return True
+    covered = text[span.start : span.end].casefold().split()
+    # Label Studio writes a line break inside a span as a backslash and an n.
+    return any(covered == s.casefold().split() for s in (span.text, span.text.replace("\\n", " ")))
+
+
+def _impossible(span: RawSpan, text: str, place: str) -> DataError:
+    return DataError(
+        place,
+        f"the offsets {span.start} to {span.end} ({span.label}) are impossible in a text of"
+        f" {len(text)} characters. They count from 0, and the end is exclusive.",
+    )

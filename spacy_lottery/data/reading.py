@@ -1,0 +1,67 @@
+"""The one way in for labelled data."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_lottery.data.columns import read_columns
+from spacy_lottery.data.docbin import is_docbin, read_docbin
+from spacy_lottery.data.files import input_files
+from spacy_lottery.data.json_records import read_json
+from spacy_lottery.data.json_values import is_json
+from spacy_lottery.data.options import ReadOptions
+from spacy_lottery.data.parallel import is_parallel, read_parallel
+from spacy_lottery.data.records import build_doc
+from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.source import Source
+
+_READERS = {"columns": read_columns, "parallel": read_parallel, "json": read_json}
+_DEFAULTS = ReadOptions()
+
+
+def read_docs(
+    path: str | Path,
+    nlp: Language,
+    options: ReadOptions = _DEFAULTS,
+    report: ReadReport | None = None,
+) -> Iterator[Doc]:
+    """Read labelled data in any format, as one Doc a sentence or record on `nlp`'s tokens.
+
+    A token is in an entity, outside (`ent_iob` 2) or unknown (`ent_iob` 0). Spans that do not fit
+    the tokens are in `doc.user_data["unaligned"]`, as (start_char, end_char, label). `report` is
+    complete once the iterator is spent.
+    """
+    report = report or ReadReport()
+    for file in input_files(Path(path), [".spacy"], report):
+        source = Source(file, nlp, options, report)
+        for doc in _docs(source):
+            report.docs += 1
+            report.tokens += len(doc)
+            report.unknown_tokens += int((doc.to_array("ENT_IOB") == 0).sum())
+            report.entities.update(ent.label_ for ent in doc.ents)
+            yield doc
+        source.finish()
+
+
+def _docs(source: Source) -> Iterator[Doc]:
+    name = source.options.format or _detect(source)
+    if name == "spacy":
+        yield from read_docbin(source)
+        return
+    for record in _READERS[name](source):
+        if record.text.strip():
+            yield build_doc(record, source.nlp, source.report)
+        else:
+            source.report.drop("empty text", record.place)
+
+
+def _detect(source: Source) -> str:
+    if source.options.tags_file:
+        return "parallel"
+    if is_docbin(source.path):
+        return "spacy"
+    if is_json(source.path):
+        return "json"
+    return "parallel" if is_parallel(source.path) else "columns"

@@ -1,0 +1,96 @@
+"""Raw text: reading it, and ControSTER's filters (appendix A.1)."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from pathlib import Path
+
+from spacy.vocab import Vocab
+
+from spacy_lottery.data.docbin import is_docbin, stored_docs
+from spacy_lottery.data.errors import DataError, quote
+from spacy_lottery.data.files import input_files, read_lines
+from spacy_lottery.data.json_spans import lower_keys, record_text
+from spacy_lottery.data.json_values import is_json, read_json_values
+from spacy_lottery.data.records import valid_text
+from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.spacing import UNSPACED
+from spacy_lottery.errors import LotteryError
+
+_SUFFIXES = (".txt", ".jsonl")
+# Treebank tokenisers respell brackets and quotation marks.
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_IGNORED = re.compile("|".join(_BRACKETS) + r"|[\s`'\"‘’“”„«»\u200b]+")
+
+
+def read_texts(path: str | Path, report: ReadReport | None = None) -> Iterator[str]:
+    """Stream the texts of a file (one a line, JSONL or .spacy) or a folder. None is empty."""
+    report = report or ReadReport()
+    for file in input_files(Path(path), _SUFFIXES, report):
+        for text in _texts(file, report):
+            report.texts += 1
+            yield text
+
+
+def filter_texts(
+    texts: Iterable[str],
+    *,
+    min_words: int = 4,
+    min_chars: int = 15,
+    max_chars: int | None = 500,
+    deduplicate: bool = True,
+    report: ReadReport | None = None,
+) -> Iterator[str]:
+    """Leave out short, long and repeated texts. The defaults are the paper's.
+
+    In a script written without spaces, each character counts as a word.
+    """
+    if max_chars is not None and max_chars < min_chars:
+        raise LotteryError(f"No text has at least {min_chars} and at most {max_chars} characters.")
+    report = report or ReadReport()
+    seen: set[bytes] = set()
+    for number, text in enumerate(texts, 1):
+        if len(text) < min_chars:
+            cause = f"text has under {min_chars} characters"
+        elif max_chars is not None and len(text) > max_chars:
+            cause = f"text has over {max_chars} characters"
+        elif len(UNSPACED.sub(" x ", text).split()) < min_words:
+            cause = f"text has under {min_words} words"
+        elif deduplicate and (key := text_key(text)) in seen:
+            cause = "text repeats an earlier one"
+        else:
+            if deduplicate:
+                seen.add(key)
+            yield text
+            continue
+        report.drop(cause, f"text {number}", quote(text))
+
+
+def text_key(text: str) -> bytes:
+    """A short digest that is the same however the text was tokenised, spaced or quoted."""
+    plain = _IGNORED.sub(lambda m: _BRACKETS.get(m[0], ""), unicodedata.normalize("NFKC", text))
+    return blake2b(plain.encode(errors="replace"), digest_size=16).digest()
+
+
+def _texts(path: Path, report: ReadReport) -> Iterator[str]:
+    if is_docbin(path):
+        found = ((place, doc.text) for place, doc in stored_docs(path, Vocab()))
+    elif is_json(path):
+        found = ((place, _json_text(value, place)) for place, value in read_json_values(path))
+    else:
+        yield from (text for _, line in read_lines(path) if (text := line.strip()))
+        return
+    for place, text in found:
+        if text.strip():
+            yield valid_text(text, place, report)
+        else:
+            report.drop("empty text", place)
+
+
+def _json_text(value: object, place: str) -> str:
+    if isinstance(value, dict):
+        return record_text(lower_keys(value), place)
+    if not isinstance(value, str):
+        raise DataError(place, f'{quote(value)} is not a text. Give an object with a "text".')
+    return value
