@@ -30,11 +30,12 @@ def stored_docs(path: Path, vocab: Vocab) -> Iterator[tuple[str, Doc]]:
 def read_docbin(source: Source) -> Iterator[Doc]:
     source.description = "spaCy DocBin"
     for place, stored in stored_docs(source.path, source.nlp.vocab):
-        if not stored.text.strip():
+        record = doc_record(stored, place)
+        if not record.text.strip():
             source.report.drop("empty text", place)
             continue
         source.report.source_tokens += len(stored)
-        doc = build_doc(doc_record(stored, place), source.nlp, source.report)
+        doc = build_doc(record, source.nlp, source.report)
         _copy_extras(stored, doc, place, source)
         yield doc
 
@@ -42,7 +43,7 @@ def read_docbin(source: Source) -> Iterator[Doc]:
 def doc_record(doc: Doc, place: str = "") -> Record:
     """A doc's labels by character. Spans that did not fit its tokens may fit others."""
     spans = [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents]
-    spans += map(tuple, doc.user_data.get("unaligned", ()))  # type: ignore[arg-type]
+    spans += map(tuple, doc.user_data.get("unaligned", ()))
     unknown: list[tuple[int, int]] = []
     for token in doc:
         if token.ent_iob == 0:

@@ -39,6 +39,8 @@ def read_json(source: Source) -> Iterator[Record]:
             'no record has labels. Put them under "spans", as [start, end, label], or give'
             ' "tokens" and "ner_tags". Raw text needs `label` first.',
         )
+    if repeats := len(tasks) - len({text for _, text in tasks}):
+        source.report.note(f"{source.path}: {repeats} texts repeat under another id, and are kept")
     for records in tasks.values():
         yield _vote(records, source.report)
 

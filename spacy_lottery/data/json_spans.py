@@ -23,7 +23,8 @@ def lower_keys(item: dict[str, Any]) -> dict[str, Any]:
 
 def record_text(item: dict[str, Any], place: str) -> str:
     """A record's text. Label Studio nests it in "data", under a name of the user's choice."""
-    if isinstance(data := item.get("data"), dict):
+    if _is_task(item):
+        data = item["data"]
         strings = [value for value in data.values() if isinstance(value, str)]
         item = {"text": strings[0]} if len(strings) == 1 else lower_keys(data)
     for key in _TEXT_KEYS:
@@ -47,16 +48,19 @@ class SpanReader:
     def read(self, item: dict[str, Any], place: str) -> Iterator[Record]:
         """A record for each annotation in `item` that counts as gold."""
         text = record_text(item, place)
-        if isinstance(item.get("data"), dict):
+        if _is_task(item):
             self._source.description, self.labelled = "Label Studio JSON", True
             for spans in self._label_studio(item, place):
                 yield self._record(text, spans, place)
             return
         key = _span_key(item, place)
-        self.labelled |= key is not None or "answer" in item
         self._source.description = "JSON with character offsets"
-        if str(item.get("answer", "accept")).lower() != "accept":
-            self._source.report.drop(f"answer is {quote(item['answer'])}", place, quote(text))
+        if key or "answer" in item:
+            self.labelled = True
+        else:
+            self._source.report.repair("record lists no labels, so it has no entity", place)
+        if (answer := _answer(item, place)) != "accept":
+            self._source.report.drop(f"answer is {answer!r}", place, quote(text))
             return
         for spans in _by_user(item[key] or [] if key else []):
             record = self._record(text, spans, place)
@@ -79,7 +83,7 @@ class SpanReader:
         gold, doubtful = [], []
         for value in values:
             spans = self._parse(value, place)
-            if isinstance(value, dict) and value.get("answer", "accept") != "accept":
+            if isinstance(value, dict) and _answer(value, place) != "accept":
                 self._source.report.drop("span was rejected or ignored", place, quote(value))
                 doubtful += spans
             elif not spans[0].label:
@@ -115,6 +119,18 @@ class SpanReader:
             if label not in (None, "")
         ]
         return [RawSpan(start, end, name, text) for name in names or [""]]
+
+
+def _is_task(item: dict[str, Any]) -> bool:
+    return isinstance(item.get("data"), dict) and "text" not in item
+
+
+def _answer(item: dict[str, Any], place: str) -> str:
+    answer = str(item.get("answer", "accept")).strip().lower()
+    if answer not in ("accept", "reject", "ignore"):
+        problem = f"the answer {quote(item['answer'])} is unknown. Use accept, reject or ignore."
+        raise DataError(place, problem)
+    return answer
 
 
 def _span_key(item: dict[str, Any], place: str) -> str | None:

@@ -24,7 +24,8 @@ def token_keys(item: dict[str, Any]) -> tuple[str, str] | None:
     ]
     words = next((key for key in lists if key in _WORD_KEYS), None)
     tags = next((key for key in lists if key in _TAG_KEYS), None)
-    return (words, tags) if words and tags else None
+    # Beside a text, an empty list of labels is one of spans.
+    return (words, tags) if words and tags and (item[tags] or "text" not in item) else None
 
 
 def token_records(

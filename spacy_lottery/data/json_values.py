@@ -12,12 +12,13 @@ from spacy_lottery.data.files import read_lines
 
 # A bracket alone is not enough: it may be a column file's first token, or open a raw sentence.
 _OPENING = re.compile(r'\s*(\[\s*)*(\{\s*("[^"\n]*"\s*:|\})|\[\s*"[^\n]*",\s*\{|\[\s*\]\s*$)')
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN = re.compile(r"[\s,]*")
 
 
 def is_json(path: Path) -> bool:
     lines = islice((line for _, line in read_lines(path) if line.strip()), 6)
-    return bool(_OPENING.match("\n".join(lines))) or path.suffix.lower() in (".jsonl", ".ndjson")
+    return bool(_OPENING.match("\n".join(lines))) or path.suffix.lower() in _SUFFIXES
 
 
 def read_json_values(path: Path) -> Iterator[tuple[str, Any]]:

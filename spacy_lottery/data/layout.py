@@ -18,6 +18,7 @@ DOCSTART = re.compile(r"[\W\d_]*doc[-_]?start(?![^\W_])", re.IGNORECASE)
 _SAMPLE_LINES = 5000
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons", "|": "bars"}
 _SPACES = re.compile("[ \t]+")  # not `str.split`: a token may hold a no-break space
+_LETTER = re.compile(r"[^\W\d_]")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "NC", "VC", "PC"}
 _TOKEN_HEADING = re.compile(r"(token|word|form|text|orth)s?", re.IGNORECASE)
@@ -40,8 +41,11 @@ class Layout:
     tags: frozenset[str]
 
     def fits(self, cells: list[str]) -> bool:
+        """Whether these could be a token's cells, and not the words of a comment or a title."""
         return len(cells) == self.width and (
-            cells[self.tag] in self.tags or is_tag(cells[self.tag])
+            cells[self.tag] in self.tags
+            or is_tag(cells[self.tag])
+            or (self.separator != " " and " " not in cells[0])
         )
 
     def __str__(self) -> str:
@@ -82,11 +86,11 @@ def find_layout(source: Source) -> Layout | None:
     if not sample:
         return None
 
-    def tag_like(cell: str) -> bool:
-        return is_tag(cell) or bool(source.labels.source and INTEGER.fullmatch(cell))
+    def is_number(cell: str) -> bool:
+        return bool(source.labels.source and INTEGER.fullmatch(cell))
 
     def quality(rows: list[list[str]]) -> tuple[int, int]:
-        return sum(any(map(tag_like, row)) for row in rows), len(rows)
+        return sum(any(map(is_tag, row)) or any(map(is_number, row)) for row in rows), len(rows)
 
     tables = {sep: _table([line for _, line in sample], sep) for sep in _SEPARATORS}
     separator = max(tables, key=lambda sep: quality(tables[sep]))
@@ -98,8 +102,9 @@ def find_layout(source: Source) -> Layout | None:
         return None
     tag = _chosen(source.options.tag_column, len(columns), place)
     token = _chosen(source.options.token_column, len(columns), place)
-    if tag is None:
-        tag = _tag_column(columns, token, tag_like, source)
+    for tag_like in (is_tag, is_number):
+        if tag is None:
+            tag = _tag_column(columns, token, tag_like, source)
     if tag is None:
         raise DataError(
             place,
@@ -146,24 +151,27 @@ def _tag_column(
     tag_like: Callable[[str], bool],
     source: Source,
 ) -> int | None:
-    shares = {
-        i: sum(map(tag_like, column)) / len(column)
+    labels = {
+        i: [label for cell in column if (label := parse_tag(cell)[1])]
         for i, column in enumerate(columns)
         if i != token
+    }
+    shares = {
+        i: sum(map(tag_like, columns[i])) / len(columns[i])
+        for i, found in labels.items()
+        if 2 * sum(label in _CHUNKS for label in found) <= len(found) or len(columns) == 2
     }
     best = max(shares.values(), default=0)
     # Bare types are known only by the O between them, and raw text has a stray O or I too.
     if best < 0.1:
         return None
-    close = [i for i, share in shares.items() if share >= 0.8 * best]
-    labels = {i: [label for cell in columns[i] if (label := parse_tag(cell)[1])] for i in close}
-    close = [
-        i for i in close if 2 * sum(x in _CHUNKS for x in labels[i]) <= len(labels[i])
-    ] or close
+    close = [i for i, share in shares.items() if share >= 0.6 * best]
+    if tag_like is not is_tag:
+        return close[-1]  # numbers further left count the tokens or sentences
     # Of two entity columns, the fuller is the outer layer of a nested annotation.
-    tag = max(close, key=lambda i: (any(map(is_tag, columns[i])), len(labels[i]), i))
+    tag = max(close, key=lambda i: ("O" in columns[i], shares[i], len(labels[i]), i))
     for other in close:
-        if other != tag and labels[other] and any(map(is_tag, columns[other])):
+        if other != tag and labels[other]:
             source.report.note(
                 f"Warning: column {other + 1} of {source.path} holds tags too."
                 f" To read those, pass --tag-column {other + 1}."
@@ -174,5 +182,5 @@ def _tag_column(
 def _token_column(columns: list[tuple[str, ...]], taken: set[int | None]) -> int:
     """The first column of words: not numbers, and not an id that many rows share."""
     free = [i for i in range(len(columns)) if i not in taken] or [0]
-    variety = {i: len({cell for cell in columns[i] if not INTEGER.fullmatch(cell)}) for i in free}
+    variety = {i: len({cell for cell in columns[i] if _LETTER.search(cell)}) for i in free}
     return next(i for i in free if 2 * variety[i] > max(variety.values()) - 1)

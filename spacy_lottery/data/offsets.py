@@ -8,6 +8,7 @@ from spacy_lottery.data.records import Mention
 from spacy_lottery.data.source import Source
 
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+_PROOF = 10  # an impossible reading, counted in word edges
 
 
 class RawSpan(NamedTuple):
@@ -20,14 +21,14 @@ class RawSpan(NamedTuple):
 class OffsetReader:
     """Checks one file's offsets and converts them to characters.
 
-    The units differ only after an emoji or another character beyond U+FFFF. There the reading
-    that fits the words better is taken, or on a tie the one that last did in this file.
+    The units differ only after an emoji or another character beyond U+FFFF. There the only
+    possible reading is taken, or else the one that has fitted the file's words better so far.
     """
 
     def __init__(self, source: Source) -> None:
         self._report = source.report
         self._fixed = source.options.offsets
-        self._last: str | None = None
+        self._lead = 0  # of UTF-16 over characters
 
     def read(self, text: str, spans: list[RawSpan], place: str) -> list[Mention]:
         if _TWO_UNITS.search(text) and (converted := _from_utf16(text, spans)) != spans:
@@ -52,17 +53,18 @@ class OffsetReader:
 
     def _unit(self, text: str, spans: list[RawSpan], converted: list[RawSpan], place: str) -> str:
         plain, utf16 = _fit(text, spans), _fit(text, converted)
-        if plain != utf16:
-            self._last = "characters" if plain > utf16 else "utf-16"
-        elif not plain[0]:
-            return "characters"  # impossible either way, which is the more useful error
-        if self._last is None:
+        if utf16 is None or plain is None:
+            if plain != utf16:
+                self._lead += _PROOF if plain is None else -_PROOF
+            return "characters" if utf16 is None else "utf-16"
+        self._lead += utf16 - plain
+        if not self._lead and _covered(text, spans) != _covered(text, converted):
             raise DataError(
                 place,
                 f"cannot tell whether the offsets in {quote(text)} count an emoji as one or two."
                 " Pass --offsets characters or --offsets utf-16.",
             )
-        return self._last
+        return "utf-16" if self._lead > 0 else "characters"
 
 
 def _from_utf16(text: str, spans: list[RawSpan]) -> list[RawSpan]:
@@ -74,14 +76,21 @@ def _from_utf16(text: str, spans: list[RawSpan]) -> list[RawSpan]:
     return [s._replace(start=index.get(s.start, -1), end=index.get(s.end, -1)) for s in spans]
 
 
-def _fit(text: str, spans: list[RawSpan]) -> tuple[bool, int]:
-    """Whether the spans are possible, and how many of their edges are a word's edges."""
+def _fit(text: str, spans: list[RawSpan]) -> int | None:
+    """How well span edges agree with word edges, or None if a span is impossible."""
     if not all(0 <= s.start <= s.end <= len(text) and _matches(s, text) for s in spans):
-        return False, 0
+        return None
     padded = f" {text} "
     edges = [(padded[s.start], padded[s.start + 1]) for s in spans]
     edges += [(padded[s.end + 1], padded[s.end]) for s in spans]
-    return True, sum(inner.isalnum() and not outer.isalnum() for outer, inner in edges)
+    return sum(
+        -1 if inner.isspace() else 0 if not inner.isalnum() else -1 if outer.isalnum() else 1
+        for outer, inner in edges
+    )
+
+
+def _covered(text: str, spans: list[RawSpan]) -> list[str]:
+    return [text[span.start : span.end].strip() for span in spans]
 
 
 def _matches(span: RawSpan, text: str) -> bool:

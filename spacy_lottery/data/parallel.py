@@ -15,7 +15,7 @@ from spacy_lottery.data.tags import is_tag
 
 # What comes before the role pairs the files: train_text.txt goes with train_label_true.txt.
 _TEXT_NAME = re.compile(r"(|.*[-_.])(?:texts?|words|tokens|sentences|in)(?:\.txt)?", re.IGNORECASE)
-_TAGS_NAME = re.compile(r"(|.*[-_.])(?:labels?|tags?|out)(?:[-_.].*)?", re.IGNORECASE)
+_TAGS_NAME = re.compile(r"(|.*[-_.])(?:labels?|tags?|out)(?:[-_][^.]*)?(?:\.txt)?", re.IGNORECASE)
 _WORD = re.compile("[^ \t]+")
 
 
@@ -69,10 +69,7 @@ def _partners(path: Path, own: re.Pattern[str], other: re.Pattern[str]) -> list[
     return [
         sibling
         for sibling in sorted(path.parent.iterdir())
-        if (match := other.fullmatch(sibling.name))
-        and match[1] == name[1]
-        and sibling.suffix.lower() not in (".spacy", ".json", ".jsonl")
-        and sibling.is_file()
+        if (match := other.fullmatch(sibling.name)) and match[1] == name[1] and sibling.is_file()
     ]
 
 
@@ -83,5 +80,5 @@ def _holds_tags(path: Path) -> bool:
     tags = sum(is_tag(cell) or bool(INTEGER.fullmatch(cell)) for cell in cells)
     if _partners(path, _TAGS_NAME, _TEXT_NAME):
         # Bare types look like words. In a column file, though, rows are all of one width.
-        return tags > len(cells) * (0.2 if len(set(map(len, rows))) > 3 else 0.5)
+        return tags > len(cells) * (0.2 if len(set(map(len, rows))) > 3 else 0.7)
     return tags == len(cells) and any(len(row) != 2 for row in rows)

@@ -43,6 +43,10 @@ def read_docs(
             report.entities.update(ent.label_ for ent in doc.ents)
             yield doc
         source.finish()
+    spellings: dict[str, str] = {}
+    for label in report.entities:
+        if (first := spellings.setdefault(label.casefold(), label)) != label:
+            report.note(f"Warning: the labels {first!r} and {label!r} differ only in case.")
 
 
 def _docs(source: Source) -> Iterator[Doc]:

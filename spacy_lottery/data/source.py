@@ -33,8 +33,9 @@ class Source:
         names = [self.labels.name(tag, place) for tag, place in zip(tags, places, strict=True)]
         spans, unknown = self._decoder.decode(names, places)
         self.report.source_tokens += len(words)
-        # Tags on empty tokens still count: an entity may begin on one.
-        words = [word or " " for word in words]
+        for word, place in zip(words, places, strict=True):
+            if not word:
+                self.report.drop("token is empty", place)
         text, starts = join_words(words, original, self.nlp, self.report)
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
         return Record(

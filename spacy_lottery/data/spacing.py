@@ -49,10 +49,12 @@ def join_words(
     elif original and (found := locate_words(words, original)):
         return original[found[0] : found[-1] + len(words[-1])], [i - found[0] for i in found]
     # In a file with one character a row, even numbers and Latin names come in pieces.
-    by_character = len(joined) == len(words) and UNSPACED.search(joined)
+    by_character = max(map(len, words)) == 1 and UNSPACED.search(joined)
     parts, starts, position, previous = [], [], 0, ""
     for word in words:
-        if previous and not (unspaced and (by_character or _touch(previous[-1], word[0]))):
+        # An empty token is what is left of a space in such a file.
+        touches = unspaced and previous and word and (by_character or _touch(previous[-1], word[0]))
+        if word and position and not touches:
             parts.append(" ")
             position += 1
         parts.append(word)

@@ -1,5 +1,6 @@
 """Raw text: reading it, and ControSTER's filters (appendix A.1)."""
 
+import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -25,7 +26,7 @@ _IGNORED = re.compile("|".join(_BRACKETS) + r"|[\s`'\"‘’“”„«»\u200b]
 
 
 def read_texts(path: str | Path, report: ReadReport | None = None) -> Iterator[str]:
-    """Stream the texts of a file (one a line, JSONL or .spacy) or a folder. None is empty."""
+    """Stream the texts of a file (one a line, JSONL, CSV or .spacy) or a folder. None is empty."""
     report = report or ReadReport()
     for file in input_files(Path(path), _SUFFIXES, report):
         for text in _texts(file, report):
@@ -74,10 +75,15 @@ def text_key(text: str) -> bytes:
 
 
 def _texts(path: Path, report: ReadReport) -> Iterator[str]:
+    found: Iterator[tuple[str, str]]
     if is_docbin(path):
         found = ((place, doc.text) for place, doc in stored_docs(path, Vocab()))
     elif is_json(path):
         found = ((place, _json_text(value, place)) for place, value in read_json_values(path))
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        found = _table_texts(path)
+    elif path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio"):
+        raise DataError(f"{path}:1", "a column file is not raw text. `convert` it to .spacy first.")
     else:
         yield from (text for _, line in read_lines(path) if (text := line.strip()))
         return
@@ -86,6 +92,25 @@ def _texts(path: Path, report: ReadReport) -> Iterator[str]:
             yield valid_text(text, place, report)
         else:
             report.drop("empty text", place)
+
+
+def _table_texts(path: Path) -> Iterator[tuple[str, str]]:
+    header = next((line for _, line in read_lines(path)), "")
+    separator = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=header.count)
+    lines = (f"{line}\n" for _, line in read_lines(path))
+    rows = csv.reader(lines, delimiter=separator, strict=True)
+    try:
+        names = [name.strip().lower() for name in next(rows, [])]
+        if "text" not in names:
+            problem = 'no column is headed "text". Add that, or save one text a line as .txt.'
+            raise DataError(f"{path}:1", problem)
+        for row in filter(any, rows):
+            if len(row) != len(names):
+                raise csv.Error(f"expected {len(names)} cells but found {len(row)}")
+            yield f"{path}:{rows.line_num}", row[names.index("text")].strip()
+    except csv.Error as error:
+        problem = f"not a valid table ({error}). Quote the texts, or save them as .txt or JSONL."
+        raise DataError(f"{path}:{rows.line_num}", problem) from None
 
 
 def _json_text(value: object, place: str) -> str:
