@@ -13,7 +13,7 @@ Lang = Annotated[str, Option("--lang", help="spaCy language whose tokenizer to u
 
 Format = Annotated[
     str | None,
-    Option("--format", help="Input format: columns, parallel, json or spacy. Default: detected."),
+    Option("--format", help="columns, parallel, inline, json or spacy. Default: detected."),
 ]
 TokenColumn = Annotated[
     int | None,

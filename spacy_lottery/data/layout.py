@@ -16,7 +16,7 @@ from spacy_lottery.data.tags import is_tag, parse_tag
 DOCSTART = re.compile(r"[\W\d_]*doc[-_]?start(?![^\W_])", re.IGNORECASE)
 
 _SAMPLE_LINES = 5000
-_SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons", "|": "bars"}
+_SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}  # by preference
 _SPACES = re.compile("[ \t]+")  # not `str.split`: a token may hold a no-break space
 _LETTER = re.compile(r"[^\W\d_]")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
@@ -59,7 +59,7 @@ def split_row(line: str, separator: str) -> list[str]:
     """A row's cells, without the empty ones at its end."""
     if separator == " ":
         cells = _SPACES.split(line.strip(" \t"))
-    elif separator in "\t|" or '"' not in line or len(line) > csv.field_size_limit():
+    elif separator == "\t" or '"' not in line or len(line) > csv.field_size_limit():
         cells = line.split(separator)
         # A quotation mark is mostly a token here, so undo only what must be a spreadsheet's.
         if '"' in line:
@@ -90,7 +90,8 @@ def find_layout(source: Source) -> Layout | None:
         return bool(source.labels.source and INTEGER.fullmatch(cell))
 
     def quality(rows: list[list[str]]) -> tuple[int, int]:
-        return sum(any(map(is_tag, row)) or any(map(is_number, row)) for row in rows), len(rows)
+        tagged = sum(any(map(is_tag, row)) or any(map(is_number, row)) for row in rows)
+        return tagged, 0 if tagged else len(rows)
 
     tables = {sep: _table([line for _, line in sample], sep) for sep in _SEPARATORS}
     separator = max(tables, key=lambda sep: quality(tables[sep]))

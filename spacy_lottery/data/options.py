@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spacy_lottery.errors import LotteryError
 
-FORMATS = ("columns", "parallel", "json", "spacy")
+FORMATS = ("columns", "parallel", "inline", "json", "spacy")
 OFFSET_UNITS = ("characters", "utf-16")
 
 LabelMapSource = str | Path | Sequence[str] | Mapping[int, str] | Mapping[str, int]

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy_lottery.data.columns import read_columns
 from spacy_lottery.data.docbin import is_docbin, read_docbin
 from spacy_lottery.data.files import input_files
+from spacy_lottery.data.inline import is_inline, read_inline
 from spacy_lottery.data.json_records import read_json
 from spacy_lottery.data.json_values import is_json
 from spacy_lottery.data.options import ReadOptions
@@ -17,7 +18,12 @@ from spacy_lottery.data.records import build_doc
 from spacy_lottery.data.report import ReadReport
 from spacy_lottery.data.source import Source
 
-_READERS = {"columns": read_columns, "parallel": read_parallel, "json": read_json}
+_READERS = {
+    "columns": read_columns,
+    "parallel": read_parallel,
+    "inline": read_inline,
+    "json": read_json,
+}
 _DEFAULTS = ReadOptions()
 
 
@@ -68,4 +74,6 @@ def _detect(source: Source) -> str:
         return "spacy"
     if is_json(source.path):
         return "json"
+    if is_inline(source.path):
+        return "inline"
     return "parallel" if is_parallel(source.path) else "columns"

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import srsly
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_lottery.data.docbin import doc_record
@@ -30,7 +31,13 @@ def write_docs(docs: Iterable[Doc], path: str | Path) -> int:
 
 
 def _write_docbin(docs: Iterable[Doc], path: Path) -> int:
-    docbin = DocBin(_ATTRS, store_user_data=True, docs=docs)
+    docbin = DocBin(_ATTRS)
+    for doc in docs:
+        docbin.add(doc)
+        # srsly scans entry points on every call, which for empty user data would be most of the
+        # time spent writing and reading.
+        docbin.user_data.append(srsly.msgpack_dumps(doc.user_data) if doc.user_data else None)
+    docbin.store_user_data = True
     docbin.to_disk(path)
     return len(docbin)
 

@@ -55,6 +55,8 @@ def test_a_first_sentence_of_unknown_tags_is_not_a_title(read):
         CLEAN.replace("\t", "   "),
         CLEAN.replace("\t", " ", 2),
         CLEAN.replace("\t", ";"),
+        CLEAN.replace("\t", "; "),
+        "Ann|B-PER left|O ,|O\nNew|NNP|B-LOC York|NNP|I-LOC won|VBD|O\n",
         CLEAN.replace(",", '","').replace("\t", ","),
         CLEAN.replace("\n\n", "\n\t\n \n").rstrip(),
         "Token\tLabel\n" + CLEAN,
@@ -71,7 +73,7 @@ def test_files_as_users_save_them(read, content):
 
 
 def test_tokens_that_look_like_syntax(read):
-    rows = '[\tO\n#\tO\n"\tO\n""""\tO\n\n#Ann\tB-PER\nNew York\tB-LOC\n'
+    rows = 'A title\n\n[\tO\n#\tO\n"\tO\n""""\tO\n\n#Ann\tB-PER\nNew York\tB-LOC\n'
     assert read(rows) == ['[ # " "', "[# Ann|PER] [New York|LOC]"]
 
 
@@ -123,6 +125,8 @@ def test_scripts_without_spaces(write, read, report, zh):
         (CLEAN.replace("York", "Yörk").encode("latin-1"), r":6: not UTF-8 text \(byte 0xf6"),
         (CLEAN.encode("utf-16"), r":1: not UTF-8"),
         (CLEAN.encode("utf-16-le"), r":1: not UTF-8"),
+        ("Ann|B-PER ran|O\nBo|B-PER too\n", r":2: 'too' has no tag"),
+        ("Ann|B-PER\nran|O\n", r":1: every line has one token"),
         ("Some raw text.\nMore of it.\n", r":1: found no column of tags"),
     ],
 )
