@@ -1,0 +1,66 @@
+"""spaCy pattern files as a source of weak labels."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.matcher import Matcher
+from spacy.tokens import Doc, Span
+
+from spacy_lottery.data import DataError
+from spacy_lottery.data.json_values import read_json_values
+from spacy_lottery.labelling.sources import keep_longest
+from spacy_lottery.labelling.spelling import Case
+from spacy_lottery.labelling.terms import TermSource
+
+
+class PatternSource:
+    """A JSONL file in the entity ruler's format. `case` applies to its phrase patterns."""
+
+    def __init__(self, path: Path, nlp: Language, case: Case = "exact") -> None:
+        self.labels: set[str] = set()
+        self._matcher = Matcher(nlp.vocab, validate=True)
+        phrases = []
+        for place, label, pattern in _read_patterns(path):
+            self.labels.add(label)
+            if isinstance(pattern, str):
+                phrases.append((pattern, label))
+                continue
+            try:
+                # Tried alone, so that a pattern that needs a tagger is reported with its line.
+                trial = Matcher(nlp.vocab, validate=True)
+                trial.add(label, [pattern])
+                trial(nlp.make_doc("a"))
+            except (ValueError, AttributeError, re.error) as error:
+                raise DataError(place, f"cannot use this pattern: {error}") from None
+            self._matcher.add(label, [pattern])
+        if not self.labels:
+            raise DataError(path, "holds no pattern. Check the file.")
+        self._phrases = TermSource(phrases, case)
+
+    def find(self, docs: Sequence[Doc]) -> Iterator[list[Span]]:
+        for doc in docs:
+            yield keep_longest([*self._token_matches(doc), *self._phrases.matches(doc)])
+
+    def _token_matches(self, doc: Doc) -> Iterator[Span]:
+        if not len(self._matcher):
+            return
+        # A line break is a token to the Matcher, and would cut a match in two.
+        kept = [token for token in doc if not token.is_space]
+        words = Doc(doc.vocab, [t.text for t in kept], [bool(t.whitespace_) for t in kept])
+        for word, token in zip(words, kept, strict=True):
+            word.norm = token.norm
+        for label, start, end in self._matcher(words):
+            if start < end:
+                yield Span(doc, kept[start].i, kept[end - 1].i + 1, label)
+
+
+def _read_patterns(path: Path) -> Iterator[tuple[str, str, Any]]:
+    for place, record in read_json_values(path):
+        match record:
+            case {"label": str(label), "pattern": str(pattern) | list(pattern)} if label:
+                yield place, label, pattern
+            case _:
+                raise DataError(place, 'expected an object with a "label" and a "pattern".')

@@ -1,0 +1,58 @@
+"""What a source of weak labels is, and how sources are run over documents."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans, minibatch
+
+from spacy_lottery.errors import LotteryError
+
+BATCH_SIZE = 256
+
+
+class Source(Protocol):
+    @property
+    def labels(self) -> Collection[str]:
+        """The labels that it is known to give."""
+
+    def find(self, docs: Sequence[Doc]) -> Iterable[Iterable[Span]]:
+        """The spans in each document of a batch."""
+
+
+def apply_sources(docs: Iterable[Doc], sources: Mapping[str, Source]) -> Iterator[Doc]:
+    """Yield a copy of each document with no labels but one span group a source."""
+    for batch in minibatch(docs, BATCH_SIZE):
+        copies = [bare_copy(doc) for doc in batch]
+        # Groups are set once all sources have run, so that none can build on another's spans.
+        found = {name: list(map(list, sources[name].find(copies))) for name in sorted(sources)}
+        for index, doc in enumerate(copies):
+            for name, spans in found.items():
+                doc.spans[name] = sorted(spans[index], key=lambda s: (s.start, s.end, s.label_))
+            yield doc
+
+
+def bare_copy(doc: Doc) -> Doc:
+    """The same tokens with no annotation."""
+    copy = Doc(doc.vocab, [t.text for t in doc], [bool(t.whitespace_) for t in doc])
+    return copy.from_array(["NORM"], doc.to_array(["NORM"])) if len(doc) else copy
+
+
+def keep_longest(spans: Iterable[Span]) -> list[Span]:
+    """Of overlapping spans keep the longest, then the first, under every label it was given."""
+    unique = {(span.start, span.end, span.label): span for span in spans}.values()
+    kept = {(span.start, span.end) for span in filter_spans(unique)}
+    return [span for span in unique if (span.start, span.end) in kept]
+
+
+def check_labels(labels: Mapping[str, Iterable[str]]) -> None:
+    """Stop on labels that differ only in case. Keys name where each set of labels comes from."""
+    spellings: dict[str, tuple[str, str]] = {}
+    for name in sorted(labels):
+        for label in sorted(labels[name]):
+            first, origin = spellings.setdefault(label.casefold(), (label, name))
+            if first != label:
+                raise LotteryError(
+                    f"The label {label!r} of {name} differs only in case from {first!r} of"
+                    f" {origin}. Spell them alike, or rename a model's with --model-labels."
+                )
