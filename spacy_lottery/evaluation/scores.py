@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 Mention = tuple[int, int, str]  # start character, end character, label
@@ -62,6 +63,11 @@ def score_docs(pairs: Iterable[tuple[Doc, Doc]]) -> dict[str, Any]:
     for predicted, gold in pairs:
         tally.add(predicted.ents, gold)
     return tally.scores()
+
+
+def score_pipeline(nlp: Language, gold: Iterable[Doc]) -> dict[str, Any]:
+    """Score a pipeline as it is used: on the raw text of each gold document."""
+    return score_docs(nlp.pipe(((doc.text, doc) for doc in gold), as_tuples=True))
 
 
 def format_scores(scores: dict[str, Any]) -> str:

@@ -1,0 +1,1 @@
+"""Lottery training (Ma et al. 2024): importance, the ratio p, the mask and the optimizers."""

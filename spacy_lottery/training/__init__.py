@@ -1,0 +1,1 @@
+"""Stages on spaCy's training loop, and the recipes that chain them."""

@@ -1,0 +1,25 @@
+"""The project's second command: `spacy-lottery train --plan-only` with the project's variables.
+
+Its arguments are those variables, as NAME=VALUE. A script line cannot leave out the empty ones.
+"""
+
+import shlex
+import sys
+
+from spacy_lottery.cli import main
+
+REPEATED = ("out_of_domain", "set")
+
+
+def train_arguments(given: dict[str, str]) -> list[str]:
+    name = given.pop("dataset")
+    arguments = [f"--corpus=corpus/{name}", f"--output=training/{name}"]
+    for key, value in given.items():
+        values = shlex.split(value) if key in REPEATED else [value]
+        arguments += [f"--{key.replace('_', '-')}={item}" for item in values if item]
+    return arguments
+
+
+if __name__ == "__main__":
+    variables = dict(word.split("=", 1) for word in sys.argv[1:])
+    main(["train", "--plan-only", *train_arguments(variables)])

@@ -1,0 +1,142 @@
+"""The `lottery_ner` pipeline component."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
+
+import numpy
+import torch
+from spacy.attrs import ENT_IOB
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.scorer import get_ner_prf
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer
+from torch import Tensor
+
+from spacy_lottery.pipeline.gold import allowed_tags, word_mask
+from spacy_lottery.pipeline.heads.base import Head
+from spacy_lottery.pipeline.model import HeadShim, Scores
+
+# In a reference document's user_data: {name: array with one row a word}, for the loss to read.
+# "allowed" is always there, from the document's labels unless it is given.
+TARGETS = "targets"
+Targets = dict[str, Tensor]
+Loss = Callable[[Head, Scores, Targets], Tensor]
+
+if not Span.has_extension("confidence"):
+    Span.set_extension("confidence", default=None)
+
+
+def likelihood(head: Head, scores: Scores, targets: Targets) -> Tensor:
+    return head.loss(scores.values, scores.lengths, targets["allowed"])
+
+
+class LotteryNER(TrainablePipe):
+    """Sets `doc.ents` and `ent._.confidence`. Entities that are already set are kept."""
+
+    def __init__(self, vocab: Vocab, model: Model, name: str = "lottery_ner") -> None:
+        self.vocab, self.model, self.name = vocab, model, name
+        self.cfg: dict[str, Any] = {"labels": []}
+        self.scorer = _score
+        self.loss: Loss = likelihood
+        self.last_loss = 0.0
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> tuple[str, ...]:
+        return self.labels
+
+    @property
+    def head(self) -> Head:
+        return cast(HeadShim, self.model.shims[0]).head
+
+    def add_label(self, label: str) -> int:
+        if label in self.labels:
+            return 0
+        self._allow_extra_label()
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        if labels is None:
+            labels = sorted({ent.label_ for eg in get_examples() for ent in eg.reference.ents})
+        for label in labels:
+            self.add_label(label)
+        self._require_labels()
+        self.model.set_dim("nO", len(self.labels))
+        self.model.initialize()
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[tuple[int, int, str, float]]]:
+        """For each document, its new entities as (start token, end token, label, confidence)."""
+        docs = list(docs)
+        found: list[list[tuple[int, int, str, float]]] = [[] for _ in docs]
+        words = [numpy.flatnonzero(word_mask(doc)) for doc in docs]
+        if not any(map(len, words)):
+            return found
+        scores = self.model.predict(docs)
+        tokens = numpy.concatenate(words).tolist()
+        owners = numpy.arange(len(docs)).repeat(scores.lengths)
+        iob = numpy.concatenate([d.to_array(ENT_IOB)[w] for d, w in zip(docs, words, strict=True)])
+        for start, end, kind, confidence in self.head.decode(*scores, taken=iob % 2 == 1):
+            entity = (tokens[start], tokens[end - 1] + 1, self.cfg["labels"][kind], confidence)
+            found[owners[start]].append(entity)
+        return found
+
+    def set_annotations(
+        self, docs: Iterable[Doc], scores: list[list[tuple[int, int, str, float]]]
+    ) -> None:
+        for doc, entities in zip(docs, scores, strict=True):
+            spans = [Span(doc, start, end, label) for start, end, label, _ in entities]
+            doc.set_ents([*doc.ents, *spans])
+            for span, (*_, confidence) in zip(spans, entities, strict=True):
+                span._.confidence = confidence
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        examples = list(examples)
+        if not any(word_mask(eg.predicted).any() for eg in examples):
+            return losses or {}
+        return super().update(examples, drop=drop, sgd=sgd, losses=losses)
+
+    def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Tensor]:
+        rows = [self._targets(eg) for eg in examples]
+        values = scores.values.detach().requires_grad_()
+        targets = {
+            name: torch.from_numpy(numpy.concatenate([row[name] for row in rows])).to(values.device)
+            for name in rows[0]
+        }
+        loss = self.loss(self.head, Scores(values, scores.lengths), targets)
+        if not loss.isfinite():
+            raise ValueError("The loss is no longer finite. Lower the learning rate.")
+        loss.backward()
+        assert values.grad is not None
+        self.last_loss = loss.item()
+        return self.last_loss, values.grad
+
+    def _targets(self, example: Example) -> dict[str, Any]:
+        given = example.reference.user_data.get(TARGETS, {})
+        if "allowed" in given:
+            return given
+        return given | {"allowed": allowed_tags(example, self.labels)}
+
+
+def _score(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    return get_ner_prf(examples)

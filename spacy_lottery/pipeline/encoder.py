@@ -1,0 +1,127 @@
+"""The model of the `transformer` component."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy
+import torch
+from spacy.tokens import Doc
+from spacy_transformers.data_classes import (
+    FullTransformerBatch,
+    HFObjects,
+    TransformerData,
+    WordpieceBatch,
+)
+from spacy_transformers.layers.transformer_model import (
+    huggingface_from_pretrained,
+    set_pytorch_transformer,
+)
+from thinc.api import Model, Ragged, torch2xp, xp2torch
+from transformers.utils.generic import ModelOutput
+
+from spacy_lottery.pipeline.shim import EncoderShim
+from spacy_lottery.pipeline.windows import Windower, Windows
+
+_PASS_PIECES = 2048  # of one prediction pass: this bounds its memory, and larger is no faster
+
+
+class Encoder(Model):
+    """A Hugging Face encoder for spacy-transformers' `transformer` component.
+
+    name: a model on the Hugging Face hub, or a folder.
+    window: the most wordpieces that are read together, special tokens included.
+    bf16: multiply in bf16 where the hardware can. Weights stay in fp32.
+    """
+
+    def __init__(self, name: str, window: int, bf16: bool) -> None:
+        if window < 16:
+            raise ValueError(f"window must be at least 16 wordpieces, got {window}")
+        # Not in `attrs`: those are loaded from disk, and would undo a changed config.
+        self.window, self.bf16 = window, bf16
+        self.shim = EncoderShim(HFObjects(None, None, None))
+        super().__init__(
+            "transformer",
+            _forward,
+            init=_init,
+            layers=[Model("hf-pytorch", _forward, shims=[self.shim])],
+            dims={"nO": None},
+            attrs={"name": name, "has_transformer": False},
+        )
+
+    @property
+    def transformer(self) -> Any:
+        return self.shim._hfmodel.transformer
+
+    @property
+    def tokenizer(self) -> Any:
+        return self.shim._hfmodel.tokenizer
+
+    @cached_property
+    def windower(self) -> Windower:
+        positions = getattr(self.transformer.config, "max_position_embeddings", None)
+        limit = positions - self.shim.first_position if positions else self.window
+        return Windower(self.tokenizer, min(self.window, limit))
+
+
+def build_encoder(name: str, window: int = 192, bf16: bool = True) -> Model:
+    return Encoder(name, window, bf16)
+
+
+def _init(model: Encoder, X: object = None, Y: object = None) -> None:
+    if not model.attrs["has_transformer"]:
+        loaded = huggingface_from_pretrained(model.attrs["name"], {}, {"dtype": "float32"})
+        set_pytorch_transformer(model, loaded)
+        model.shim.prepare()
+
+
+class _Batch(FullTransformerBatch):
+    """Holds each document as one row of joined windows, so that none is padded."""
+
+    def unsplit_by_doc(self, arrays: list[list[Any]]) -> Any:
+        return torch.cat([xp2torch(tensors[0])[0] for tensors in arrays])
+
+
+def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[_Batch, Callable]:
+    windows = model.windower(docs)
+    ids = torch.from_numpy(numpy.concatenate([doc.ids for doc in windows]))
+    lengths = [length for doc in windows for length in doc.lengths]
+    passes = [lengths] if is_train and lengths else list(_passes(lengths))
+    parts = [
+        model.shim.encode(part, sizes, train=is_train, bf16=model.bf16)
+        for part, sizes in zip(ids.split([sum(sizes) for sizes in passes]), passes, strict=False)
+    ]
+    hidden = torch.cat(parts or [torch.zeros(0, model.get_dim("nO"), device=model.shim.device)])
+    rows = hidden.detach().split([len(doc.ids) for doc in windows])
+    data = [_doc_data(model, doc, row) for doc, row in zip(windows, rows, strict=True)]
+
+    def backprop(d_hidden: torch.Tensor) -> list[Doc]:
+        if hidden.requires_grad:
+            hidden.backward(d_hidden)
+        return docs
+
+    return replace(_Batch.empty(0), cached_doc_data=data), backprop  # type: ignore[return-value]
+
+
+def _passes(lengths: list[int]) -> Iterator[list[int]]:
+    start = total = 0
+    for i, length in enumerate(lengths):
+        total += length
+        if total >= _PASS_PIECES or i == len(lengths) - 1:
+            yield lengths[start : i + 1]
+            start, total = i + 1, 0
+
+
+def _doc_data(model: Encoder, doc: Windows, hidden: torch.Tensor) -> TransformerData:
+    wordpieces = WordpieceBatch(
+        strings=[model.tokenizer.convert_ids_to_tokens(doc.ids.tolist())],
+        input_ids=doc.ids[None],  # type: ignore[arg-type]
+        attention_mask=numpy.ones((1, len(doc.ids)), dtype="f"),  # type: ignore[arg-type]
+        lengths=[len(doc.ids)],
+        token_type_ids=None,
+    )
+    before = doc.widths.cumsum() - doc.widths
+    pieces = (doc.first - before).repeat(doc.widths) + numpy.arange(doc.widths.sum())
+    align = Ragged(pieces.astype("i"), doc.widths)  # type: ignore[arg-type]
+    return TransformerData(wordpieces, ModelOutput(last_hidden_state=torch2xp(hidden[None])), align)

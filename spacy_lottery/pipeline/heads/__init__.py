@@ -1,0 +1,1 @@
+"""The output layers: each scores a batch's words, knows its own likelihood, and decodes."""

@@ -1,0 +1,56 @@
+"""The layer through which the head listens to the `transformer` component."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy
+from spacy.tokens import Doc
+from spacy_transformers.layers import TransformerListener
+from thinc.api import Model
+from transformers.utils.generic import ModelOutput
+
+
+def build_listener(upstream: str = "*") -> Model:
+    """Represent each token by its first wordpiece, and a token that has none by zeros."""
+    return Model(
+        "first_piece",
+        _forward,
+        init=_init,
+        layers=[TransformerListener(upstream)],
+        dims={"nO": None},
+    )
+
+
+def _init(model: Model, X: object = None, Y: object = None) -> None:
+    model.set_dim("nO", model.layers[0].get_dim("nO"))
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Any], Callable]:
+    # spacy-transformers' listener would go on with zeros, and find no entity without a word of why.
+    if not is_train and any(len(doc) and doc._.trf_data is None for doc in docs):
+        raise ValueError("lottery_ner needs the `transformer` component to run before it")
+    datas, backprop_listener = model.layers[0](docs, is_train)
+    width, ops = model.get_dim("nO"), model.ops
+    vectors, picks = [], []
+    for doc, data in zip(docs, datas, strict=True):
+        widths = ops.to_numpy(data.align.lengths)[: len(doc)]
+        tokens = numpy.flatnonzero(widths)
+        pieces = ops.to_numpy(data.align.dataXd)[(widths.cumsum() - widths)[tokens]]
+        picks.append((tokens, pieces))
+        vectors.append(ops.alloc2f(len(doc), width))
+        if len(tokens):
+            vectors[-1][tokens] = data.tensors[0].reshape(-1, width)[pieces]
+
+    def backprop(d_vectors: list[Any]) -> Any:
+        d_datas = []
+        for data, (tokens, pieces), d_vector in zip(datas, picks, d_vectors, strict=True):
+            if data.tensors:
+                d_hidden = ops.xp.zeros_like(data.tensors[0])
+                ops.scatter_add(
+                    d_hidden.reshape(-1, width), ops.asarray1i(pieces), d_vector[tokens]
+                )
+                d_datas.append(replace(data, model_output=ModelOutput(last_hidden_state=d_hidden)))
+        return backprop_listener(d_datas)
+
+    return vectors, backprop

@@ -1,0 +1,88 @@
+"""A stage's training data, as its label refiner sees and changes it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, cast
+
+import numpy
+from numpy.typing import NDArray
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import minibatch
+
+from spacy_lottery.pipeline.component import TARGETS, LotteryNER
+from spacy_lottery.pipeline.gold import allowed_tags, word_mask
+from spacy_lottery.pipeline.model import Scores
+from spacy_lottery.training.sentences import unlabelled
+
+
+class Refiner(Protocol):
+    """Called before each step with the model in training, to change what the corpus teaches."""
+
+    def __call__(self, nlp: Language, corpus: "Corpus", step: int) -> None: ...
+
+
+class Corpus:
+    """Sentences, and for each of their words the targets that the loss is handed.
+
+    targets: arrays with one row for each word of the corpus. "allowed" starts as the labels' BIO
+        tags (see `allowed_tags`), and a refiner may change it or add others.
+    views: the spellings in which each sentence is trained on. A refiner may replace the
+        sentences' own, or add an augmented one. The loss gets each word's "view" and "place".
+    sources: for each sentence, the index of the file that it came from.
+    """
+
+    def __init__(
+        self, files: Sequence[Sequence[Doc]], labels: Sequence[str], batch_size: int, seed: int
+    ) -> None:
+        self.docs = [doc for docs in files for doc in docs]
+        self.sources = numpy.arange(len(files)).repeat([len(docs) for docs in files])
+        self.views = [[unlabelled(doc) for doc in self.docs]]
+        pairs = zip(self.views[0], self.docs, strict=True)
+        allowed = [allowed_tags(Example(bare, doc), labels) for bare, doc in pairs]
+        self.targets: dict[str, NDArray[Any]] = {"allowed": numpy.concatenate(allowed)}
+        self.lengths = numpy.array([len(rows) for rows in allowed])
+        self.starts = self.lengths.cumsum() - self.lengths
+        self.epoch_steps = math.ceil(len(self.docs) / batch_size)
+        self.random = numpy.random.default_rng(seed)
+
+    def examples(self, index: int) -> Iterator[Example]:
+        """One sentence in each of its views."""
+        place = self.starts[index] + numpy.arange(self.lengths[index])
+        targets = {name: rows[place] for name, rows in self.targets.items()} | {"place": place}
+        for view, docs in enumerate(self.views):
+            reference = self.docs[index].copy()
+            reference.user_data[TARGETS] = targets | {"view": numpy.full(len(place), view)}
+            yield Example(docs[index], reference)
+
+    def steps(self, epochs: float) -> int:
+        return max(1, round(epochs * self.epoch_steps))
+
+    def words(self) -> list[str]:
+        return [token.text for doc in self.docs for token in doc if not token.text.isspace()]
+
+    def respell(self, words: Sequence[str]) -> list[Doc]:
+        """The sentences with `words` in the places of their own, for use as a view."""
+        docs = []
+        for doc, start in zip(self.docs, self.starts, strict=True):
+            tokens = [token.text for token in doc]
+            for offset, i in enumerate(numpy.flatnonzero(word_mask(doc))):
+                tokens[i] = words[start + offset]
+            docs.append(unlabelled(doc, tokens))
+        return docs
+
+
+def get_ner(nlp: Language) -> LotteryNER:
+    return cast(LotteryNER, nlp.get_pipe("lottery_ner"))
+
+
+def predict_scores(nlp: Language, docs: Sequence[Doc]) -> Iterator[Scores]:
+    """The head's scores for `docs` without dropout, a batch at a time."""
+    encoded = cast(Any, nlp.get_pipe("transformer")).pipe(map(unlabelled, docs))
+    return map(get_ner(nlp).model.predict, minibatch(encoded, 128))
+
+
+def predict_probabilities(nlp: Language, docs: Sequence[Doc]) -> NDArray[numpy.float32]:
+    """(words, tags), from a head whose scores are the tags' log-probabilities."""
+    return numpy.concatenate([s.values.exp().cpu().numpy() for s in predict_scores(nlp, docs)])

@@ -1,0 +1,90 @@
+"""What a stage's config hands to spaCy's loop: readers, the batcher and the loss callback."""
+
+import ctypes
+import platform
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy
+from spacy.language import Language
+from spacy.training import Example
+
+from spacy_lottery.pipeline.component import Loss, likelihood
+from spacy_lottery.training.corpus import Corpus, get_ner
+from spacy_lottery.training.sentences import Paths, load_sentences, unlabelled
+
+Reader = Callable[[Language], Iterable[Example]]
+_ENDS_BATCH = "ends_batch"
+
+
+def read_epochs(path: Paths, batch_size: int, seed: int, refiner: Callable | None = None) -> Reader:
+    """Read one shuffled epoch a call, for `max_epochs = -1`.
+
+    spaCy then pulls examples as it trains, so the refiner sees the model as it is at each step.
+    """
+    corpus, step = None, 0
+
+    def read(nlp: Language) -> Iterator[Example]:
+        nonlocal corpus, step
+        corpus = corpus or Corpus(load_sentences(path), get_ner(nlp).labels, batch_size, seed)
+        order = corpus.random.permutation(len(corpus.docs))
+        for batch in numpy.array_split(order, corpus.epoch_steps):
+            if refiner:
+                refiner(nlp, corpus, step)
+            step += 1
+            examples = [example for index in batch for example in corpus.examples(index)]
+            examples[-1].reference.user_data[_ENDS_BATCH] = True
+            yield from examples
+
+    return read
+
+
+def read_dev(path: Paths) -> Reader:
+    """Read a dev set, or nothing when there is none."""
+
+    def read(nlp: Language) -> list[Example]:
+        corpora = load_sentences(path) if path else []
+        return [Example(unlabelled(doc), doc) for docs in corpora for doc in docs]
+
+    return read
+
+
+def batch_as_read() -> Callable[[Iterable[Any]], Iterator[list[Any]]]:
+    """Keep the reader's batches, in which a sentence's views lie together."""
+
+    def batch(examples: Iterable[Example]) -> Iterator[list[Example]]:
+        pending = []
+        for example in examples:
+            pending.append(example)
+            if example.reference.user_data.get(_ENDS_BATCH):
+                yield pending
+                pending = []
+        if pending:
+            yield pending
+
+    return batch
+
+
+def use_loss(loss: Callable) -> Callable[[Language, dict[str, Any]], None]:
+    """Give the component its loss. The config cannot: spaCy ignores a sourced one's settings."""
+
+    def before_update(nlp: Language, progress: dict[str, Any]) -> None:
+        if progress["step"] == 0:
+            get_ner(nlp).loss = loss
+            _keep_freed_memory()
+
+    return before_update
+
+
+def build_likelihood() -> Loss:
+    """The head's own negative log-likelihood."""
+    return likelihood
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the kernel, and faulting it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(m_mmap_max, 0)
+        libc.mallopt(m_trim_threshold, 2**31 - 1)

@@ -1,0 +1,93 @@
+"""Reading and checking a run's data, before anything is trained."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spacy.tokens import Doc, Span
+
+from spacy_lottery import data
+from spacy_lottery.errors import LotteryError
+from spacy_lottery.pipeline.gold import COVERS
+
+
+@dataclass
+class Source:
+    """A labelled file in any format. `rename` maps its labels to the user's, or to "O"."""
+
+    path: Path
+    rename: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, text: str) -> "Source":
+        """Read FILE, or FILE::OLD=NEW,OLD=NEW."""
+        path, _, pairs = text.partition("::")
+        rename = {}
+        for pair in filter(None, pairs.split(",")):
+            old, _, new = (part.strip() for part in pair.partition("="))
+            if not old or not new:
+                raise LotteryError(f"Write a label map as FILE::OLD=NEW,OLD=NEW, not {text!r}")
+            rename[old] = new
+        return cls(Path(path), rename)
+
+
+def name_sources(
+    out_of_domain: Sequence[str | Path | Source], **roles: str | Path | Source | None
+) -> dict[str, Source]:
+    """The files that are given, by their roles in a run."""
+    roles |= {f"out-of-domain-{i}": file for i, file in enumerate(out_of_domain, 1)}
+    return {
+        role: file if isinstance(file, Source) else Source.parse(str(file))
+        for role, file in roles.items()
+        if file
+    }
+
+
+def read_corpora(
+    sources: Mapping[str, Source], lang: str, options: data.ReadOptions, log: Callable[[str], None]
+) -> dict[str, list[Doc]]:
+    """Each corpus by its role, with dev and test sentences removed from those that are trained on."""
+    nlp = data.blank(lang)
+    corpora = {}
+    for role, source in sources.items():
+        report = data.ReadReport()
+        corpora[role] = list(data.read_docs(source.path, nlp, options, report))
+        _rename(corpora[role], source)
+        log(f"[{role}] {report}")
+    held_out = {role: corpora[role] for role in ("dev", "test") if role in corpora}
+    train = {}
+    for role in [role for role in corpora if role not in held_out]:
+        train[role] = data.remove_held_out(corpora[role], held_out)
+        if removed := len(corpora[role]) - len(train[role]):
+            log(f"Removed {removed} dev and test sentences from the {role} data.")
+    data.check_training_data(
+        *(
+            {f"{sources[r].path} ({r})": docs for r, docs in part.items()}
+            for part in (train, held_out)
+        )
+    )
+    # Weak sources that never give some type say nothing about where it is.
+    for role in train.keys() - {"clean"}:
+        covered = labels_of(train[role])
+        for doc in train[role]:
+            doc.user_data = {COVERS: covered}
+            doc.spans.clear()
+    return train | held_out
+
+
+def labels_of(docs: list[Doc]) -> list[str]:
+    return sorted({ent.label_ for doc in docs for ent in doc.ents})
+
+
+def _rename(docs: list[Doc], source: Source) -> None:
+    if not source.rename:
+        return
+    if absent := source.rename.keys() - set(labels_of(docs)):
+        raise LotteryError(
+            f"{source.path} has no label {min(absent)!r} to rename. "
+            f"It has: {', '.join(labels_of(docs))}"
+        )
+    for doc in docs:
+        spans = [Span(doc, e.start, e.end, source.rename.get(e.label_, e.label_)) for e in doc.ents]
+        kept, dropped = ([s for s in spans if (s.label_ == "O") is flag] for flag in (False, True))
+        doc.set_ents(kept, outside=dropped, default="unmodified")

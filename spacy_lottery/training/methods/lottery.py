@@ -1,0 +1,20 @@
+"""Lottery training (Ma et al. 2024), and its two baselines that use the clean set alone."""
+
+from spacy_lottery.training.plan import Plan
+
+
+def lottery(plan: Plan) -> str:
+    plan.default_mask = "soft"
+    start = plan.init(plan.head(others=True))
+    backbone = plan.train("weak", start, mask=plan.mask(start))
+    return plan.train("finetune", backbone)
+
+
+def supervised(plan: Plan) -> str:
+    return plan.train(
+        "finetune", plan.init(plan.head(others=True), labels=plan.corpora.get("clean"))
+    )
+
+
+def smooth_bound(plan: Plan) -> str:
+    return plan.train("finetune", plan.init(plan.head("span"), labels=plan.corpora.get("clean")))

@@ -1,0 +1,41 @@
+"""A stage's progress: a bar in a terminal, and a plain line every tenth of the way elsewhere."""
+
+import sys
+from collections.abc import Callable
+from statistics import fmean
+from time import perf_counter
+from typing import IO, Any
+
+from spacy.language import Language
+from tqdm import tqdm
+
+from spacy_lottery.training.corpus import get_ner
+
+
+def log_progress(last_step: int) -> Callable:
+    steps = last_step + 1
+
+    def setup(nlp: Language, stdout: IO = sys.stdout, stderr: IO = sys.stderr) -> tuple:
+        bar = tqdm(total=steps, unit="step", file=stderr, disable=None, leave=False)
+        losses: list[float] = []
+        start = perf_counter()
+
+        def log_step(info: dict[str, Any] | None) -> None:
+            losses.append(get_ner(nlp).last_loss)
+            done, tenth = len(losses), max(1, steps // 10)
+            loss = f"loss {fmean(losses[-tenth:]):.4f}"
+            bar.set_postfix_str(loss, refresh=False)
+            bar.update()
+            if done == steps or (bar.disable and done % tenth == 0):
+                spent = perf_counter() - start
+                line = f"step {done}/{steps}  {loss}  {tqdm.format_interval(spent)}"
+                if done < steps:
+                    line += f", {tqdm.format_interval(spent / done * (steps - done))} left"
+                elif info and "ents_f" in info["other_scores"]:
+                    line += f"  dev F1 {100 * info['score']:.1f}"
+                bar.write(line, file=stdout)
+                stdout.flush()
+
+        return log_step, bar.close
+
+    return setup

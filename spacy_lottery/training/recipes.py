@@ -1,0 +1,87 @@
+"""Finding a recipe by name, and turning it into a checked list of steps."""
+
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import catalogue
+from spacy.util import import_file, registry
+
+from spacy_lottery.errors import LotteryError
+from spacy_lottery.training.plan import Plan, Recipe
+from spacy_lottery.training.settings import Settings
+from spacy_lottery.training.steps import Train
+
+BUILT_IN = ("lottery", "supervised", "smooth-bound", "bond", "roster", "needle", "controster")
+
+
+def make_plan(folder: Path, settings: Settings, corpora: dict[str, list[str]]) -> tuple[Plan, str]:
+    """The recipe's plan and the path of its result. Refuses whatever the recipe cannot use."""
+    if settings.code:
+        import_file("python_code", Path(settings.code))
+    assert settings.recipe is not None
+    name = settings.recipe.removesuffix("+lottery")
+    recipe, arguments = _find(name), settings.section("recipe")
+    plan = Plan(folder, settings, corpora)
+    if name != settings.recipe:
+        plan.default_mask = "soft"
+    _check_arguments(name, recipe, arguments)
+    plan.used.update(f"recipe.{key}" for key in arguments)
+    result = recipe(plan, **arguments)
+
+    given = {
+        f"--{key}": key
+        for key in ("mask", "ratio", "ranking")
+        if getattr(settings, key) not in (None, "none")
+    }
+    given |= {"--out-of-domain": corpus for corpus in plan.out_of_domain}
+    if name != settings.recipe:
+        given["+lottery"] = "mask"
+    for option, key in given.items():
+        if key not in plan.used:
+            raise LotteryError(f"The {name} recipe, as it is set up, has no use for {option}")
+    stages = [step.name for step in plan.steps if isinstance(step, Train)]
+    for key in sorted(settings.overrides.keys() - plan.used):
+        raise LotteryError(f"--set {key} names no stage. Use: {', '.join(stages)}, model or recipe")
+    for step in plan.steps:
+        _check_parts(step.inputs() if isinstance(step, Train) else None)
+    return plan, result
+
+
+def _find(name: str) -> Recipe:
+    for candidate in (f"spacy_lottery.{name.replace('-', '_')}_recipe.v1", name):
+        if registry.has("misc", candidate):
+            return registry.get("misc", candidate)
+    raise LotteryError(
+        f"Unknown recipe {name!r}. Choose from: {', '.join(BUILT_IN)}. "
+        "Add +lottery to one for masked weak stages."
+    )
+
+
+def _check_arguments(name: str, recipe: Recipe, arguments: dict[str, Any]) -> None:
+    defaults = {key: p.default for key, p in list(signature(recipe).parameters.items())[1:]}
+    for key, value in arguments.items():
+        if key not in defaults:
+            known = ", ".join(defaults) or "none"
+            raise LotteryError(f"The {name} recipe has no setting {key}. It has: {known}")
+        kind = type(defaults[key])
+        if (
+            kind in (bool, int, float)
+            and type(value) is not kind
+            and (kind, type(value)) != (float, int)
+        ):
+            raise LotteryError(f"recipe.{key} must be of type {kind.__name__}, got {value!r}")
+
+
+def _check_parts(config: Any) -> None:
+    """Build a stage's loss and refiner now, so that a bad one does not wait for its turn."""
+    if config is not None:
+        config = config.interpolate()
+        parts = {
+            "loss": config["training"]["before_update"],
+            "refiner": config["corpora"]["train"].get("refiner"),
+        }
+        try:
+            registry.resolve(parts)
+        except catalogue.RegistryError as error:
+            raise LotteryError(str(error)) from None

@@ -1,0 +1,154 @@
+"""A run: a folder that holds its data, its plan, each step's result and the finished pipeline."""
+
+import gc
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import srsly
+
+from spacy_lottery import data
+from spacy_lottery.errors import LotteryError
+from spacy_lottery.training.inputs import Source, labels_of, read_corpora
+from spacy_lottery.training.pipelines import read_config
+from spacy_lottery.training.recipes import make_plan
+from spacy_lottery.training.settings import Settings
+from spacy_lottery.training.stamps import Stamps, checksum
+from spacy_lottery.training.steps import PHASES, Log, Step
+
+FORMAT = 1
+_RECORD, _DONE = "run.json", "done.json"
+
+
+class Run:
+    """Open the run that `Run.create` has set up in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        if not _is_run(folder):
+            raise LotteryError(f"{folder} holds no run. `train --plan-only` sets one up.")
+        self.folder = folder
+        self.record: Any = srsly.read_json(folder / _RECORD)
+        self.settings = Settings(**self.record["settings"])
+        labels = {role: about["labels"] for role, about in self.record["corpora"].items()}
+        self.plan, self.result = make_plan(folder, self.settings, labels)
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        sources: Mapping[str, Source],
+        settings: Settings,
+        options: data.ReadOptions | None = None,
+        log: Log = print,
+    ) -> "Run":
+        """Check the data and settings, and only then store them. Nothing is trained yet."""
+        _check_folder(folder, sources, settings)
+        settings = _complete(settings, sources, log)
+        corpora = read_corpora(sources, settings.lang or "en", options or data.ReadOptions(), log)
+        labels = {role: labels_of(docs) for role, docs in corpora.items()}
+        plan, _ = make_plan(folder, settings, labels)
+        for role in sorted(corpora.keys() - plan.used - {"test"}):
+            log(f"The {settings.recipe} recipe does not use the {role} data.")
+        if "weak" in plan.used and (
+            odd := set(labels["weak"]) - set(labels.get("clean", labels["weak"]))
+        ):
+            log(
+                f"Warning: the clean data has no {', '.join(sorted(odd))}, so fine-tuning on it will "
+                "unlearn that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
+            )
+        about = {
+            role: {
+                "sentences": len(docs),
+                "entities": sum(len(d.ents) for d in docs),
+                "labels": labels[role],
+            }
+            for role, docs in corpora.items()
+            if role in plan.used or role == "test"
+        }
+        write_json(
+            folder / _RECORD,
+            {"lottery_run": FORMAT, "settings": asdict(settings), "corpora": about},
+        )
+        for role in about:
+            data.write_docs(corpora[role], Path(plan.corpus(role)))
+        log(f"Recipe {settings.recipe}: {' > '.join(step.name for step in plan.steps)}")
+        run = cls(folder)
+        # A project's commands depend on small files like this one, and need not hash the models.
+        write_json(folder / "plan.json", run._stamps())
+        return run
+
+    def advance(self, until: str = "finetune", gpu_id: int = -1, log: Log = print) -> None:
+        """Run the steps up to the end of phase `until`, but for those that are up to date."""
+        stamps = self._stamps()
+        steps = [s for s in self.plan.steps if PHASES.index(s.phase) <= PHASES.index(until)]
+        for step in steps:
+            stamp = stamps[step.name]
+            if self.outcome(step).get("stamp") == stamp:
+                log(f"{step.name}: up to date")
+                continue
+            log(f"\n[{step.name}]")
+            (step.folder / _DONE).unlink(missing_ok=True)
+            shutil.rmtree(step.folder, ignore_errors=True)
+            step.folder.mkdir(parents=True)
+            start = perf_counter()
+            outcome = step.run(gpu_id, log)
+            outcome |= {"stamp": stamp, "seconds": round(perf_counter() - start, 1)}
+            write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
+            gc.collect()  # a pipeline is full of cycles, and holds gigabytes
+        write_json(self.folder / "stages" / f"{until}.json", stamps)
+
+    def outcome(self, step: Step) -> dict[str, Any]:
+        """What a finished step recorded, or nothing."""
+        done = step.folder / _DONE
+        whole = done.is_file() and any(step.folder.glob("m*"))  # its model, or its mask
+        return json.loads(done.read_bytes()) if whole else {}
+
+    def _stamps(self) -> dict[str, str]:
+        settings = self.settings
+        inputs = [self.plan.corpus(role) for role in self.record["corpora"]]
+        inputs += filter(None, [settings.backbone, settings.encoder])
+        code = checksum(Path(settings.code)) if settings.code else ""
+        stamps = Stamps(inputs, salt=version("spacy-lottery") + code)
+        # The test set is no step's input, but it is the evaluation's.
+        steps = {step.name: stamps.add(step.folder, step.inputs()) for step in self.plan.steps}
+        return steps | {"evaluate": stamps.add(self.folder / "model", [self.result, *inputs])}
+
+
+def _complete(settings: Settings, sources: Mapping[str, Source], log: Log) -> Settings:
+    if not sources.keys() & {"clean", "weak"}:
+        raise LotteryError("There is nothing to train on: give --clean, --weak or both")
+    if not settings.recipe and "weak" not in sources:
+        log("With no weak data, the recipe is supervised.")
+    default = "lottery" if "weak" in sources else "supervised"
+    inherited = read_config(settings.backbone)["nlp"]["lang"] if settings.backbone else "en"
+    return replace(
+        settings,
+        recipe=settings.recipe or default,
+        lang=(settings.lang or inherited).strip().lower(),
+    )
+
+
+def _check_folder(folder: Path, sources: Mapping[str, Source], settings: Settings) -> None:
+    if folder.exists() and not _is_run(folder) and (folder.is_file() or any(folder.iterdir())):
+        raise LotteryError(f"{folder} exists and is not a spacy-lottery run. Choose another.")
+    inputs = [source.path for source in sources.values()]
+    for path in [*inputs, *map(Path, filter(None, [settings.backbone]))]:
+        if any(
+            path.resolve().is_relative_to(folder.resolve() / p)
+            for p in ("corpus", "stages", "model")
+        ):
+            raise LotteryError(f"This run would overwrite its input {path}. Choose another output.")
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / _RECORD).is_file() and b'"lottery_run"' in (folder / _RECORD).read_bytes()
+
+
+def write_json(path: Path, value: Any) -> None:
+    with data.replacing(path) as scratch:
+        scratch.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
