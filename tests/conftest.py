@@ -3,6 +3,13 @@ import pytest
 from spacy_lottery.cli import main
 
 
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from tiny import save_encoder
+
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
 @pytest.fixture
 def cli(capsys):
     """Run `spacy-lottery ARGS` in this process, check its exit code, and return its output."""
