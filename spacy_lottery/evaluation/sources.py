@@ -25,8 +25,9 @@ class SourceStats:
         self.sources: dict[str, SourceCounts] = defaultdict(SourceCounts)
 
     def add(self, doc: Doc) -> None:
+        is_word = doc.to_array("IS_SPACE") == 0
         self.n_docs += 1
-        self.n_words += sum(not token.is_space for token in doc)
+        self.n_words += int(is_word.sum())
         claims = defaultdict(set)
         for group in doc.spans.values():
             for span in group:
@@ -35,7 +36,7 @@ class SourceStats:
         for name, group in doc.spans.items():
             counts = self.sources[name]
             counts.docs += len(group) > 0
-            counts.words += len({t.i for span in group for t in span if not t.is_space})
+            counts.words += len({i for s in group for i in range(s.start, s.end) if is_word[i]})
             for span in group:
                 counts.hits[" ".join(span.text.split()), span.label_] += 1
                 counts.conflicts += any(len(claims[i]) > 1 for i in range(span.start, span.end))

@@ -46,7 +46,10 @@ class Relabelled:
 def load_model(name: str) -> Source:
     """A spaCy pipeline by folder or package, or else a Hugging Face model by folder or id."""
     if (Path(name) / "config.cfg").is_file() or spacy.util.is_package(name):
-        return PipelineSource(spacy.load(name))
+        try:
+            return PipelineSource(spacy.load(name))
+        except (OSError, ValueError) as error:
+            raise LotteryError(f"--model {name}: spaCy cannot load it: {error}") from None
     return TokenClassifierSource(name)
 
 

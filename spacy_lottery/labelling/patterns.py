@@ -11,15 +11,14 @@ from spacy.tokens import Doc, Span
 
 from spacy_lottery.data import DataError
 from spacy_lottery.data.json_values import read_json_values
-from spacy_lottery.labelling.sources import keep_longest
-from spacy_lottery.labelling.spelling import Case
+from spacy_lottery.labelling.sources import bare_copy, keep_longest
 from spacy_lottery.labelling.terms import TermSource
 
 
 class PatternSource:
-    """A JSONL file in the entity ruler's format. `case` applies to its phrase patterns."""
+    """A JSONL file in the entity ruler's format. As there, phrases match in their own case."""
 
-    def __init__(self, path: Path, nlp: Language, case: Case = "exact") -> None:
+    def __init__(self, path: Path, nlp: Language) -> None:
         self.labels: set[str] = set()
         self._matcher = Matcher(nlp.vocab, validate=True)
         phrases = []
@@ -38,7 +37,7 @@ class PatternSource:
             self._matcher.add(label, [pattern])
         if not self.labels:
             raise DataError(path, "holds no pattern. Check the file.")
-        self._phrases = TermSource(phrases, case)
+        self._phrases = TermSource(phrases, "exact")
 
     def find(self, docs: Sequence[Doc]) -> Iterator[list[Span]]:
         for doc in docs:
@@ -48,13 +47,10 @@ class PatternSource:
         if not len(self._matcher):
             return
         # A line break is a token to the Matcher, and would cut a match in two.
-        kept = [token for token in doc if not token.is_space]
-        words = Doc(doc.vocab, [t.text for t in kept], [bool(t.whitespace_) for t in kept])
-        for word, token in zip(words, kept, strict=True):
-            word.norm = token.norm
-        for label, start, end in self._matcher(words):
+        kept = [token.i for token in doc if not token.is_space]
+        for label, start, end in self._matcher(bare_copy(doc, kept)):
             if start < end:
-                yield Span(doc, kept[start].i, kept[end - 1].i + 1, label)
+                yield Span(doc, kept[start], kept[end - 1] + 1, label)
 
 
 def _read_patterns(path: Path) -> Iterator[tuple[str, str, Any]]:

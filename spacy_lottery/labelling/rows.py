@@ -1,6 +1,7 @@
 """Term files as rows of cells, however a spreadsheet or a person has saved them."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,8 @@ from spacy_lottery.data import DataError, ReadReport, read_lines
 
 SEPARATORS = "\t;,|"  # on a tie, the one least likely to be part of a term comes first
 SAMPLE_SIZE = 1000
+_TRAILING = SEPARATORS + " "
+_UNCLOSED = re.compile('"[^"]*')
 
 
 class Row(NamedTuple):
@@ -18,17 +21,17 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+        return list(filter(None, self.cells))
 
 
-def read_rows(path: Path, separator: str | None) -> Iterator[Row]:
-    """Every row that holds something, unquoted and trimmed. With no separator a line is a cell."""
+def read_rows(path: Path, separator: str) -> Iterator[Row]:
+    """Every row that holds something, unquoted and trimmed."""
     for line, text in _content_lines(path):
         cells = _split(text, separator)
+        if '"' in text and text.count('"') % 2 and any(_UNCLOSED.fullmatch(c) for c in cells):
+            problem = "a quotation mark is not closed. Keep each term on one line."
+            raise DataError(f"{path}:{line}", problem)
         if any(cells):
-            if text.count('"') % 2 and any(cell.startswith('"') for cell in cells):
-                problem = "a quotation mark is not closed. Keep each term on one line."
-                raise DataError(f"{path}:{line}", problem)
             yield Row(line, cells)
 
 
@@ -48,19 +51,20 @@ def drop_headings(rows: list[Row], path: Path, report: ReadReport) -> None:
 
 def _content_lines(path: Path) -> Iterator[tuple[int, str]]:
     for line, text in read_lines(path):
+        text = text.rstrip(_TRAILING)
         # "#metoo" is a term, and "# drugs" a comment. Excel reads "sep=" as a directive.
-        if text.strip(SEPARATORS + " #") and not text.startswith(("# ", "## ", "```", "sep=")):
+        if text.strip("#") and not text.startswith(("# ", "## ", "```", "sep=")):
             yield line, text
 
 
-def _split(text: str, separator: str | None) -> list[str]:
+def _split(text: str, separator: str) -> list[str]:
     # Line by line, so that one stray quotation mark cannot swallow the rest of the file.
     if '"' in text:
         try:
             reader = csv.reader(
-                [text.strip(" ")], delimiter=separator or "\t", skipinitialspace=True, strict=True
+                [text.strip(" ")], delimiter=separator, skipinitialspace=True, strict=True
             )
             return [cell.strip() for cell in next(reader)]
         except csv.Error:
             pass  # Not quoting: the marks are part of the term.
-    return [cell.strip() for cell in text.split(separator or "\t")]
+    return list(map(str.strip, text.split(separator))) if separator in text else [text.strip()]

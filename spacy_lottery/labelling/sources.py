@@ -1,7 +1,7 @@
 """What a source of weak labels is, and how sources are run over documents."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, minibatch
@@ -32,10 +32,11 @@ def apply_sources(docs: Iterable[Doc], sources: Mapping[str, Source]) -> Iterato
             yield doc
 
 
-def bare_copy(doc: Doc) -> Doc:
-    """The same tokens with no annotation."""
-    copy = Doc(doc.vocab, [t.text for t in doc], [bool(t.whitespace_) for t in doc])
-    return copy.from_array(["NORM"], doc.to_array(["NORM"])) if len(doc) else copy
+def bare_copy(doc: Doc, keep: list[int] | None = None) -> Doc:
+    """The same tokens, or those at the indices to `keep`, with only what the tokenizer set."""
+    rows: Any = doc.to_array(["ORTH", "SPACY", "NORM"])[slice(None) if keep is None else keep]
+    copy = Doc(doc.vocab, rows[:, 0].tolist(), rows[:, 1].astype(bool).tolist())
+    return copy.from_array(["NORM"], rows[:, 2:].copy()) if len(copy) else copy
 
 
 def keep_longest(spans: Iterable[Span]) -> list[Span]:

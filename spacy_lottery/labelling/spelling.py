@@ -8,6 +8,8 @@ import regex
 
 Case = Literal["smart", "exact", "ignore"]
 
+MAX_SHORT_WORD = 7
+
 # A space tells "no body" from "nobody", but means nothing beside punctuation or in a script
 # written without spaces. Dropping it there frees a term from any one tokenisation.
 _TIGHT = r"[\p{P}\p{S}\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}]"
@@ -23,11 +25,14 @@ def normalise(text: str) -> str:
 
 
 def drop_idle_spaces(text: str) -> str:
-    return _IDLE_SPACE.sub("", text) if " " in text else text
+    is_plain = " " not in text or (text.isascii() and text.replace(" ", "").isalnum())
+    return text if is_plain else _IDLE_SPACE.sub("", text)
 
 
-def _keeps_capitals(term: str, text: str) -> bool:
-    """`US` is not `us`, but `aspirin` may open a sentence or stand in a headline."""
+def _short_words_keep_capitals(term: str, text: str) -> bool:
+    """`US` is not `us`, nor `Turkey` `turkey`. Longer terms seldom double as common words."""
+    if " " in term or len(term) > MAX_SHORT_WORD:
+        return True
     # Lengths differ where one letter folds to two, as in "Straße" and "STRASSE".
     pairs = zip(term, text, strict=False)
     return text.isupper() or all(ours == theirs for ours, theirs in pairs if ours.isupper())
@@ -35,7 +40,7 @@ def _keeps_capitals(term: str, text: str) -> bool:
 
 # Each rule is given a term and a text that are equal but for case.
 CASE_RULES: dict[Case, Callable[[str, str], bool]] = {
-    "smart": _keeps_capitals,
+    "smart": _short_words_keep_capitals,
     "exact": str.__eq__,
     "ignore": lambda term, text: True,
 }

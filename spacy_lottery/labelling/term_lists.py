@@ -15,7 +15,7 @@ from spacy_lottery.labelling.rows import (
 )
 from spacy_lottery.labelling.term_tables import TERM_HEADING
 
-_BULLET = re.compile(r"([-*•]|\d+[.)])\s+")
+_DECORATED = re.compile(r"(?:[-*•]|\d+[.)])\s+(.+)|['‘“](.+)['’”]")  # bullets, typed quotes
 _HEADING_ROWS = 3
 
 
@@ -26,28 +26,27 @@ def read_term_list(path: Path, label: str, report: ReadReport) -> Iterator[tuple
     separator = next((mark for mark, share in shares.items() if share > 0.9), "\t")
     rows = read_rows(path, separator)
     sample = list(islice(rows, SAMPLE_SIZE))
-    if separator == "," and _commas_are_inside_terms(sample):
+    if separator == "," and path.suffix.lower() != ".csv" and _commas_are_inside_terms(sample):
+        report.note(f"{path}: read each line as one term, commas included.")
         rows = read_rows(path, "\t")
         sample = list(islice(rows, SAMPLE_SIZE))
     sample = _skip_heading(sample, label, path, report)
-    bulleted = all(_BULLET.match(row.filled[0]) for row in sample)
+    decorated = 2 * sum(bool(_DECORATED.fullmatch(row.filled[0])) for row in sample) > len(sample)
     for row in chain(sample, rows):
-        term, *others = row.filled
-        if others:
+        cells = row.cells if len(row.cells) == 1 else row.filled
+        if len(cells) > 1:
             raise DataError(
                 f"{path}:{row.line}",
-                f"expected one term a line but found {len(others) + 1} columns. If this is a "
+                f"expected one term a line but found {len(cells)} columns. If this is a "
                 "table of terms and labels, give it without LABEL=. If the line is one term, "
                 "put it in double quotes.",
             )
-        bullet = _BULLET.match(term) if bulleted else None
-        yield (term[bullet.end() :] if bullet else term), label
+        inner = _DECORATED.fullmatch(cells[0]) if decorated else None
+        yield (inner[1] or inner[2] if inner else cells[0]), label
 
 
 def _commas_are_inside_terms(sample: list[Row]) -> bool:
     """True of "1,2-DMH" and "Smith, John"; not of one long line, or of a column that repeats."""
-    if any(len(row.filled) < 2 for row in sample):
-        return False
     if len(sample) == 1:
         return any(cell[0].isdigit() for cell in sample[0].filled)
     return all(len({row.filled[side] for row in sample}) > len(sample) / 2 for side in (0, -1))
@@ -58,14 +57,15 @@ def _skip_heading(sample: list[Row], label: str, path: Path, report: ReadReport)
     own_names = {name.casefold() + end for name in (label, path.stem) for end in ("", "s")}
     for index, row in enumerate(sample[:_HEADING_ROWS]):
         text = row.filled[0]
-        # "virus" may well head a list of viruses as a term, but then it is not marked as a title.
-        is_title = index == 0 and text.endswith(":")
-        if len(row.filled) == 1 and (is_title or TERM_HEADING.fullmatch(text)):
+        # Under single words on the lines just above, "name" is one more term.
+        at_top = row.line > sample[0].line + index or all(" " in r.cells[0] for r in sample[:index])
+        if at_top and len(row.filled) == 1 and (text.endswith(":") or TERM_HEADING.fullmatch(text)):
             drop_headings(sample[: index + 1], path, report)
             return sample[index + 1 :]
     if len(sample) > 2:
         first, second, third = sample[:3]
         set_apart = second.line - first.line > third.line - second.line
+        # "virus" may head a list of viruses as its title or as its first term.
         if set_apart or first.filled[0].casefold() in own_names:
             report.note(
                 f"{path}:{first.line}: read {first.filled[0]!r} as a term. "

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from marisa_trie import Trie
+from marisa_trie import LABEL_ORDER, Trie
 from spacy.tokens import Doc, Span
 
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.labelling.sources import keep_longest
 from spacy_lottery.labelling.spelling import CASE_RULES, Case, drop_idle_spaces, normalise
-
-_normalise_word = lru_cache(maxsize=100_000)(normalise)
 
 
 class TermSource:
@@ -27,12 +25,16 @@ class TermSource:
         self.case = case
         self.labels: set[str] = set()
         self.missed_by_case: Counter[str] = Counter()
-        self._entries: dict[str, list[tuple[str, str]]] = {}
+        # Lines of "spelling, tab, label". A million small lists in their place would cost
+        # seconds, as the garbage collector walks them again and again.
+        self._entries: dict[str, str] = {}
         for term, label in terms:
             if spelling := normalise(term):
-                self._entries.setdefault(spelling.casefold(), []).append((spelling, label))
+                key = spelling.casefold()
+                self._entries[key] = f"{self._entries.get(key, '')}{spelling}\t{label}\n"
                 self.labels.add(label)
-        self._trie = Trie(self._entries)
+        # The defaults give a smaller trie, but take twice as long to build.
+        self._trie = Trie(self._entries, num_tries=1, order=LABEL_ORDER)
         self._longest = max(map(len, self._entries), default=0)
 
     def __len__(self) -> int:
@@ -51,19 +53,24 @@ class TermSource:
                 if (end := ends.get(offset + len(key))) is None:
                     continue
                 found = normalise(doc[start:end].text)
-                labels = {label for term, label in self._entries[key] if accepts(term, found)}
+                entries = (line.split("\t", 1) for line in self._entries[key].splitlines())
+                labels = {label for term, label in entries if accepts(term, found)}
                 if not labels:
                     self.missed_by_case[found] += 1
                 yield from (Span(doc, start, end, label) for label in labels)
 
 
+@lru_cache(maxsize=100_000)
+def _fold(word: str) -> str:
+    return normalise(word).casefold()
+
+
 def _searchable(doc: Doc) -> tuple[str, dict[int, int], dict[int, int]]:
     """The case-folded normal text, and the token that starts or ends at each offset in it."""
-    words = [_normalise_word(token.text).casefold() for token in doc]
-    spaced = "".join(
-        word + " " * bool(token.whitespace_ or token.is_space)
-        for word, token in zip(words, doc, strict=True)
-    )
+    rows = doc.to_array(["ORTH", "SPACY", "IS_SPACE"]).tolist()
+    strings = doc.vocab.strings
+    words = [_fold(strings[orth]) for orth, _, _ in rows]
+    spaced = "".join(f"{w} " if row[1] or row[2] else w for w, row in zip(words, rows, strict=True))
     text = drop_idle_spaces(" ".join(spaced.split()))
     starts, ends, offset = {}, {}, 0
     for index, word in enumerate(words):

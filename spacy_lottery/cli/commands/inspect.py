@@ -17,6 +17,9 @@ def command(
         Option(metavar="GOLD", help="Another labelling to score against. Repeat for annotators."),
     ] = None,
     top: Annotated[int, Option(min=0, help="Frequent hits to show for each source.")] = 10,
+    split_on_spaces: Annotated[
+        bool, Option("--split-on-spaces", help="Count a tokenised corpus's own words.")
+    ] = False,
     lang: options.Lang = "en",
     format: options.Format = None,
     token_column: options.TokenColumn = None,
@@ -26,11 +29,16 @@ def command(
     offsets: options.Offsets = None,
 ) -> None:
     """Describe a corpus and its weak sources, and score it against another labelling."""
+    from spacy.tokenizer import Tokenizer
+
     from spacy_lottery import data
     from spacy_lottery.evaluation.comparison import Comparison
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
+    from spacy_lottery.labelling.storage import cached_codecs
 
     nlp = data.blank(lang)
+    if split_on_spaces:
+        nlp.tokenizer = Tokenizer(nlp.vocab)
     corpus, sources = data.CorpusStats(), SourceStats()
     columns = {"DATA" if against else "": corpus}
     comparisons: dict[Path, Comparison] = {}
@@ -43,9 +51,12 @@ def command(
 
     settings = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     report = data.ReadReport()
-    for doc in data.read_docs(source, nlp, settings, report):
-        for counter in (corpus, sources, *comparisons.values()):
-            counter.add(doc)
+    with cached_codecs():
+        for doc in data.read_docs(source, nlp, settings, report):
+            corpus.add(doc)
+            sources.add(doc)
+            for comparison in comparisons.values():
+                comparison.add(doc)
     print(report)
     if not corpus.sentences:
         raise data.DataError(source, "no sentences to inspect. Check the file.")
@@ -70,8 +81,8 @@ def _print_scores(comparison: "Comparison", source: Path, gold: Path) -> dict[st
     if not n_shared:
         raise DataError(
             gold,
-            f"none of its sentences is in {source}. To score weak sources on it, first run"
-            " `label` with it as the TEXT.",
+            f"none of its sentences is in {source}. To score weak sources on it, `convert` it to"
+            " .spacy and give that to `label` as the TEXT.",
         )
     tally = comparison.tally()
     print(f"\n{source} against {gold}, {n_shared} shared sentences")

@@ -59,6 +59,7 @@ def command(
 
     from spacy_lottery import data, labelling
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
+    from spacy_lottery.labelling.storage import cached_codecs
 
     terms = [*(terms or ()), *(more_terms or ())]
     lists = [labelling.TermFile.parse(value).path for value in terms]
@@ -87,7 +88,7 @@ def command(
     corpus, stats = data.CorpusStats(), SourceStats()
 
     def docs() -> Iterator["Doc"]:
-        for doc in labelling.apply_sources(nlp.tokenizer.pipe(texts), sources):
+        for doc in labelling.apply_sources(map(nlp.tokenizer, texts), sources):
             corpus.add(labelling.merge(doc, weights))
             stats.add(doc)
             yield doc
@@ -96,7 +97,8 @@ def command(
         if not corpus.sentences:
             raise data.DataError(text, "no text to label. Check the file and the filters.")
 
-    count = data.write_docs(docs(), output)
+    with cached_codecs():
+        count = data.write_docs(docs(), output)
     print(f"\n{format_sources(stats)}")
     _print_case_misses(sources)
     print(f"\n{corpus}\nWrote {count} sentences to {output}.")
