@@ -47,7 +47,8 @@ class SpanHead(Head):
         sizes = [length for length in lengths if length]
         places = torch.arange(len(words), device=words.device).split(sizes)
         packed = rnn.pack_sequence(list(places), enforce_sorted=False)
-        states = self.lstm(packed._replace(data=words[packed.data]))[0].data[packed.data.argsort()]
+        inputs = nn.functional.dropout(words[packed.data], 0.5, self.training)
+        states = self.lstm(packed._replace(data=inputs))[0].data[packed.data.argsort()]
         starts, ends = self.starts(states), self.ends(states)
         ends = nn.functional.pad(ends, (0, 0, 0, self.max_words - 1)).unfold(0, self.max_words, 1)
         by_start, by_end, by_width = self.output.weight.split([_HIDDEN, _HIDDEN, _WIDTH_SIZE], 1)
