@@ -35,7 +35,7 @@ class _Bypass(nn.Module):
     """Stands in for the encoder inside a masked-LM model, whatever its head is called."""
 
     def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> BaseModelOutput:
-        return BaseModelOutput(last_hidden_state=inputs_embeds)  # type: ignore[arg-type]
+        return BaseModelOutput(last_hidden_state=inputs_embeds)
 
 
 class Predictor:
@@ -79,7 +79,7 @@ def augment(nlp: Language, corpus: Corpus) -> list[Doc]:
     places = iter(numpy.flatnonzero(chosen))
     for docs in minibatch(masked, 128):
         vectors = [
-            xp2torch(data.tensors[0])[0, data.align[token.i].dataXd[0]]
+            xp2torch(data.tensors[0])[0, int(data.align[token.i].data[0, 0])]
             for doc, data in zip(docs, encoder.predict(docs).doc_data, strict=True)
             for token in doc
             if token.text.startswith(MASK)
