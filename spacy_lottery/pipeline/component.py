@@ -88,10 +88,12 @@ class LotteryNER(TrainablePipe):
         scores = self.model.predict(docs)
         tokens = numpy.concatenate(words).tolist()
         owners = numpy.arange(len(docs)).repeat(scores.lengths)
-        iob = numpy.concatenate([d.to_array(ENT_IOB)[w] for d, w in zip(docs, words, strict=True)])
-        for start, end, kind, confidence in self.head.decode(*scores, taken=iob % 2 == 1):
-            entity = (tokens[start], tokens[end - 1] + 1, self.cfg["labels"][kind], confidence)
-            found[owners[start]].append(entity)
+        taken = [doc.to_array(ENT_IOB) % 2 == 1 for doc in docs]
+        taken_words = numpy.concatenate([t[w] for t, w in zip(taken, words, strict=True)])
+        for entity in self.head.decode(scores.values, scores.lengths, taken_words):
+            i, start, end = owners[entity.start], tokens[entity.start], tokens[entity.end - 1] + 1
+            if not taken[i][start:end].any():  # the head does not see entities on whitespace
+                found[i].append((start, end, self.cfg["labels"][entity.type], entity.confidence))
         return found
 
     def set_annotations(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy
@@ -41,6 +40,7 @@ class Encoder(Model):
         # Not in `attrs`: those are loaded from disk, and would undo a changed config.
         self.window, self.bf16 = window, bf16
         self.shim = EncoderShim(HFObjects(None, None, None))
+        self._windower: Windower | None = None
         super().__init__(
             "transformer",
             _forward,
@@ -58,11 +58,14 @@ class Encoder(Model):
     def tokenizer(self) -> Any:
         return self.shim._hfmodel.tokenizer
 
-    @cached_property
+    @property
     def windower(self) -> Windower:
-        positions = getattr(self.transformer.config, "max_position_embeddings", None)
-        limit = positions - self.shim.first_position if positions else self.window
-        return Windower(self.tokenizer, min(self.window, limit))
+        # Loading replaces the tokenizer, perhaps by another encoder's.
+        if self._windower is None or self._windower.tokenizer is not self.tokenizer:
+            positions = getattr(self.transformer.config, "max_position_embeddings", None)
+            limit = positions - self.shim.first_position if positions else self.window
+            self._windower = Windower(self.tokenizer, min(self.window, limit))
+        return self._windower
 
 
 def build_encoder(name: str, window: int = 192, bf16: bool = True) -> Model:

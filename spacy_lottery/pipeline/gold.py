@@ -26,20 +26,19 @@ def allowed_tags(example: Example, labels: Sequence[str]) -> NDArray[numpy.bool_
     covers = example.reference.user_data.get(COVERS, labels)
     outside = [True, *(label not in covers for label in labels for _ in "BI")]
     words = word_mask(example.predicted)
-    allowed = numpy.zeros((words.sum(), len(outside)), dtype=bool)
-    tags = example.get_aligned_ner()
-    inside = False
-    for row, tag in zip(allowed, (tags[i] for i in numpy.flatnonzero(words)), strict=True):
+    allowed = numpy.zeros((len(words), len(outside)), dtype=bool)
+    inside = False  # whether the current entity has had a word yet
+    for row, tag, is_word in zip(allowed, example.get_aligned_ner(), words, strict=True):
         if tag is None or tag == "-":
             row[:], inside = True, False
         elif tag == "O" or not tag[2:]:
             row[:], inside = outside, False
         elif tag[2:] in index:
-            row[index[tag[2:]] + (inside and tag[0] in "IL")] = True
-            inside = tag[0] in "BI"
+            row[index[tag[2:]] + inside] = True
+            inside = tag[0] in "BI" and (inside or bool(is_word))
         else:
             raise ValueError(
                 f"The data has the label {tag[2:]!r}, but the model only {', '.join(labels)}. "
                 "`spacy-lottery init-model --from` carries a model over to new labels."
             )
-    return allowed
+    return allowed[words]

@@ -10,6 +10,8 @@ from spacy_transformers.layers import TransformerListener
 from thinc.api import Model
 from transformers.utils.generic import ModelOutput
 
+_NO_TRANSFORMER = "lottery_ner needs the `transformer` component to run before it"
+
 
 def build_listener(upstream: str = "*") -> Model:
     """Represent each token by its first wordpiece, and a token that has none by zeros."""
@@ -23,16 +25,19 @@ def build_listener(upstream: str = "*") -> Model:
 
 
 def _init(model: Model, X: object = None, Y: object = None) -> None:
+    if not model.layers[0].has_dim("nO"):
+        raise ValueError(_NO_TRANSFORMER)
     model.set_dim("nO", model.layers[0].get_dim("nO"))
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Any], Callable]:
     # spacy-transformers' listener would go on with zeros, and find no entity without a word of why.
     if not is_train and any(len(doc) and doc._.trf_data is None for doc in docs):
-        raise ValueError("lottery_ner needs the `transformer` component to run before it")
+        raise ValueError(_NO_TRANSFORMER)
     datas, backprop_listener = model.layers[0](docs, is_train)
     width, ops = model.get_dim("nO"), model.ops
-    vectors, picks = [], []
+    vectors: list[Any] = []
+    picks = []
     for doc, data in zip(docs, datas, strict=True):
         widths = ops.to_numpy(data.align.lengths)[: len(doc)]
         tokens = numpy.flatnonzero(widths)

@@ -52,7 +52,8 @@ _FASTER: dict[type, type] = {nn.Linear: _CachingLinear, nn.Dropout: PooledDropou
 class EncoderShim(HFShim):
     """spacy-transformers' shim and file format, with a faster pass and a faster update."""
 
-    _used_rows: Tensor
+    # Loading weights keeps this, since an optimizer's state may still be in its order.
+    _used_rows = torch.zeros(0, dtype=torch.long)
 
     def prepare(self) -> None:
         """Switch a newly loaded model to the fast path."""
@@ -62,7 +63,6 @@ class EncoderShim(HFShim):
         if model.config.model_type in PACKED_TYPES:
             model.config._attn_implementation = attention.NAME
         model.get_input_embeddings().sparse = True
-        self._used_rows = torch.zeros(0, dtype=torch.long)
 
     def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
         with no_init_weights():  # they are overwritten at once
