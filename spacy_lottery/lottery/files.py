@@ -26,5 +26,7 @@ def load_tensors(path: Path, format: str) -> tuple[dict[str, Tensor], dict[str, 
                 raise LotteryError(f"{path} is not a {format} file")
             names = file.keys()
             return {name: file.get_tensor(name) for name in names}, about
-    except SafetensorError as error:
+    except FileNotFoundError:
+        raise LotteryError(f"{path} does not exist") from None
+    except (SafetensorError, json.JSONDecodeError) as error:
         raise LotteryError(f"{path} is damaged, or not a {format} file: {error}") from None

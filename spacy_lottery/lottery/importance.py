@@ -1,4 +1,4 @@
-"""Importance scores (Eq. 1): f(w) = sum over the clean stage's steps of |w at the start| * |dL/dw|."""
+"""Importance scores (Eq. 1): |w at the start| * |dL/dw|, summed over the clean stage's steps."""
 
 from pathlib import Path
 from typing import Any

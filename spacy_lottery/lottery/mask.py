@@ -43,10 +43,13 @@ class Mask:
     def load(cls, path: Path) -> "Mask":
         bits, about = load_tensors(path, FORMAT)
         safe = {}
-        for name, shape in about["shapes"].items():
-            flat = numpy.unpackbits(bits[name].numpy(), count=math.prod(shape))
-            safe[name] = torch.from_numpy(flat.view(bool).reshape(shape))
-        return cls(safe, tuple(about["factors"]))
+        try:
+            for name, shape in about["shapes"].items():
+                flat = numpy.unpackbits(bits[name].numpy())[: math.prod(shape)]
+                safe[name] = torch.from_numpy(flat.view(bool).reshape(shape))
+            return cls(safe, tuple(about["factors"]))
+        except (KeyError, TypeError, ValueError):
+            raise LotteryError(f"{path} is damaged: its header does not fit its data") from None
 
 
 def check_mask_settings(kind: str, ranking: str, ratio: float | None) -> None:

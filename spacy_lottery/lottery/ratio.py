@@ -1,4 +1,4 @@
-"""The share p of safe parameters (Eq. 3), from how far the weak labels' types are from the clean."""
+"""The share p of safe parameters (Eq. 3), from how far the weak types are from the clean."""
 
 import math
 from collections import Counter

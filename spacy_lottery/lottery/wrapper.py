@@ -16,5 +16,11 @@ class Wrapper(Optimizer):
             raise AttributeError(name)
         return getattr(self.inner, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in Optimizer.__slots__:
+            setattr(self.inner, name, value)
+        else:
+            super().__setattr__(name, value)
+
     def step_schedules(self) -> None:
         self.inner.step_schedules()
