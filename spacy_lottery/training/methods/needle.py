@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spacy.language import Language
 from torch import Tensor
 
+from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.chain import Floats, Ints
 from spacy_lottery.pipeline.component import Loss, Targets
 from spacy_lottery.pipeline.heads.base import Head, known_words
@@ -63,6 +64,8 @@ def needle(plan: Plan, mlm_epochs: float = 0.0) -> str:
 
 def build_hold_out(every: int) -> Refiner:
     """Hide the labels of each `every`-th sentence, so that it can test the model afterwards."""
+    if every < 2:
+        raise LotteryError(f"Need every >= 2 to leave something to train on, got {every}")
 
     def refine(nlp: Language, corpus: Corpus, step: int) -> None:
         if step == 0:
@@ -79,6 +82,8 @@ def build_completion(teacher: str, calibration: str, every: int = 1) -> Refiner:
     the teacher is wholly right at that score on each `every`-th sentence of `calibration`.
     Sentences of the other files are clean, and have a trust of 1.
     """
+    if every < 1:
+        raise LotteryError(f"Need every >= 1, got {every}")
 
     def refine(nlp: Language, corpus: Corpus, step: int) -> None:
         if step:
@@ -116,7 +121,7 @@ def complete(allowed: NDArray[numpy.bool_], predicted: Ints, starts: Ints) -> In
 
 
 def calibrate(scores: Floats, right: NDArray[numpy.bool_]) -> tuple[Floats, Floats]:
-    """Histogram binning: the inner edges of up to 50 bins of 10 or more, and each one's accuracy."""
+    """Histogram binning: the inner edges of about 50 bins of 10 or more, and their accuracy."""
     ranked = numpy.sort(scores)
     size = max(10, len(scores) // 50)
     edges = numpy.unique(ranked[size : len(ranked) - size + 1 : size])
@@ -126,7 +131,7 @@ def calibrate(scores: Floats, right: NDArray[numpy.bool_]) -> tuple[Floats, Floa
 
 
 def build_noise_aware() -> Loss:
-    """-c log P - (1 - c) log(1 - P) for a sentence of trust c and CRF probability P, per known word."""
+    """-c log P - (1 - c) log(1 - P) per known word, for a sentence's trust c and probability P."""
 
     def loss(head: Head, scores: Scores, targets: Targets) -> Tensor:
         allowed = targets["allowed"]

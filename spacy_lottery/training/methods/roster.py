@@ -12,7 +12,7 @@ def roster(plan: Plan, members: int = 3) -> str:
 
 
 def controster(plan: Plan, members: int = 2) -> str:
-    """RoSTER on all out-of-domain corpora together, then on the in-domain one, then the clean set."""
+    """RoSTER on the out-of-domain corpora together, then the in-domain one, then the clean set."""
     head = plan.head("two-part")
     foreign = {label for name in plan.out_of_domain for label in plan.corpora[name]}
     start = plan.init(head, labels=sorted({*plan.labels, *foreign}))

@@ -1,4 +1,4 @@
-"""RoSTER's three losses. They read the two-part head: e, the chance of an entity, and t, its type."""
+"""RoSTER's three losses. In the two-part head, e is the chance of an entity and t its type."""
 
 from typing import cast
 

@@ -17,7 +17,7 @@ from spacy_lottery.training.methods.sharpening import normalise, sharpen
 def build_noise_removal(
     tau: float = 0.7, drop_o: float = 0.5, every_epochs: float = 1.5
 ) -> Refiner:
-    """Ignore a `drop_o` share of the O words for good, and for a while labels that the model doubts.
+    """Ignore a `drop_o` share of the O words for good, and for a while labels that are in doubt.
 
     Doubt, a probability of `tau` or less, is measured afresh `every_epochs`. It never takes "is an
     entity" from a word, nor its type from more than 90% of a type's words.
@@ -46,6 +46,7 @@ def build_noise_removal(
 
 def build_ensemble(members: list[str]) -> Refiner:
     """Label the corpus with the mean distribution of the pipelines at `members`."""
+    _check_members(members)
 
     def refine(nlp: Language, corpus: Corpus, step: int) -> None:
         if step == 0:
@@ -62,6 +63,7 @@ def build_augmented_teacher(
 
     The target for e stays the ensemble's.
     """
+    _check_members(members)
     if every_steps < 1 or not 0 <= cut <= 1:
         raise LotteryError(f"Need every_steps >= 1 and 0 <= cut <= 1, got {every_steps} and {cut}")
 
@@ -78,6 +80,11 @@ def build_augmented_teacher(
             corpus.targets |= {"types": types, "sure": sure}
 
     return refine
+
+
+def _check_members(members: list[str]) -> None:
+    if not members:
+        raise LotteryError("An ensemble needs at least one member")
 
 
 def _mean_prediction(members: list[str], corpus: Corpus) -> NDArray[numpy.float32]:
