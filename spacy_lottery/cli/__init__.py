@@ -1,5 +1,6 @@
 """The `spacy-lottery` command: it parses, calls and prints."""
 
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -23,6 +24,8 @@ for _module in iter_modules(commands.__path__):
 
 
 def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args, prog_name="spacy-lottery")
     except (LotteryError, OSError) as error:

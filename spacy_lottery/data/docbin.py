@@ -1,11 +1,13 @@
 """`.spacy` files, brought onto the tokens of the pipeline that will read them."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from spacy.tokens import Doc, DocBin, SpanGroup
 from spacy.vocab import Vocab
 
+from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.data.errors import DataError, quote
 from spacy_lottery.data.records import Record, build_doc
 from spacy_lottery.data.source import Source
@@ -23,8 +25,13 @@ def stored_docs(path: Path, vocab: Vocab) -> Iterator[tuple[str, Doc]]:
     except (ValueError, KeyError, TypeError):
         problem = "not a spaCy DocBin, or a damaged one. Write it again, or correct its suffix."
         raise DataError(f"{path}:1", problem) from None
-    for number, doc in enumerate(docbin.get_docs(vocab), 1):
-        yield f"{path}:{number}", doc
+    numbered = enumerate(docbin.get_docs(vocab), 1)
+    while True:
+        with cached_codecs():  # not across a yield, where the caller may never come back
+            batch = list(islice(numbered, 256))
+        if not batch:
+            return
+        yield from ((f"{path}:{number}", doc) for number, doc in batch)
 
 
 def read_docbin(source: Source) -> Iterator[Doc]:

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import srsly
 from spacy.tokens import Doc, DocBin, Span
 
+from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.data.docbin import doc_record
 from spacy_lottery.data.errors import DataError
 from spacy_lottery.data.files import replacing
@@ -31,13 +31,8 @@ def write_docs(docs: Iterable[Doc], path: str | Path) -> int:
 
 
 def _write_docbin(docs: Iterable[Doc], path: Path) -> int:
-    docbin = DocBin(_ATTRS)
-    for doc in docs:
-        docbin.add(doc)
-        # srsly scans entry points on every call, which for empty user data would be most of the
-        # time spent writing and reading.
-        docbin.user_data.append(srsly.msgpack_dumps(doc.user_data) if doc.user_data else None)
-    docbin.store_user_data = True
+    with cached_codecs():
+        docbin = DocBin(_ATTRS, store_user_data=True, docs=docs)
     docbin.to_disk(path)
     return len(docbin)
 

@@ -1,8 +1,9 @@
 """How many steps a stage takes, and its learning rate on the way."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
+from typing import Any
 
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.sentences import Paths, load_sentences
@@ -20,13 +21,18 @@ def last_step(
     A stage takes `steps_factor` * sqrt(sentences) steps, so that a small corpus is passed over more
     often than a large one, and at least `min_epochs`. Setting `epochs` replaces both.
     """
-    if batch_size < 1 or steps_factor < 0 or (epochs is not None and epochs <= 0):
-        raise LotteryError("A budget's batch_size and epochs must be positive")
+    check_budget({"batch_size": batch_size, "epochs": epochs})
     sentences = sum(map(len, load_sentences(path)))
     per_epoch = math.ceil(sentences / batch_size)
     by_size = max(steps_factor * math.sqrt(sentences), min_epochs * per_epoch)
     steps = by_size if epochs is None else epochs * per_epoch
     return max(2, round(steps)) - 1  # a max_steps of 0 would mean no limit
+
+
+def check_budget(budget: Mapping[str, Any]) -> None:
+    for key in ("batch_size", "epochs"):
+        if budget.get(key) is not None and budget[key] <= 0:
+            raise LotteryError(f"A budget's {key} must be positive, got {budget[key]}")
 
 
 def warmup_linear(peak: float, last_step: int, warmup: float = 0.1) -> Iterable[float]:

@@ -21,11 +21,11 @@ def load_config(name: str, settings: Mapping[str, Any], overrides: Mapping[str, 
     source = Path(name) if name.endswith(".cfg") else files("spacy_lottery.configs") / f"{name}.cfg"
     config = Config().from_str(source.read_text(encoding="utf-8"), interpolate=False)
     for key, value in settings.items():
-        set_dot_to_object(config, key, _literal(value))
+        set_dot_to_object(config, key, value)
     for key, value in overrides.items():
         try:
             dot_to_object(_filled(DEFAULT_CONFIG.merge(config), name), key)
-            set_dot_to_object(config, key, _literal(value))
+            set_dot_to_object(config, key, value)
         except KeyError:
             raise LotteryError(f"{source.name} has no setting {key}") from None
     _filled(config, source.name)
@@ -38,12 +38,3 @@ def _filled(config: Config, name: str) -> Config:
         return registry.fill(config, interpolate=True)
     except ConfigValidationError as error:
         raise LotteryError(f"Bad setting for {name}: {str(error).strip()}") from None
-
-
-def _literal(value: Any) -> Any:
-    """Keep a `$` in a path from starting a config variable."""
-    if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_literal(item) for item in value]
-    return value.replace("$", "$$") if isinstance(value, str) else value

@@ -71,7 +71,7 @@ def use_loss(loss: Callable) -> Callable[[Language, dict[str, Any]], None]:
     def before_update(nlp: Language, progress: dict[str, Any]) -> None:
         if progress["step"] == 0:
             get_ner(nlp).loss = loss
-            _keep_freed_memory()
+            keep_freed_memory()
 
     return before_update
 
@@ -81,7 +81,7 @@ def build_likelihood() -> Loss:
     return likelihood
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Stop glibc from handing each large tensor back to the kernel, and faulting it in again."""
     if platform.libc_ver()[0] == "glibc":
         m_trim_threshold, m_mmap_max = -1, -4

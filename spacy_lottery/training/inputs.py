@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.gold import COVERS
+from spacy_lottery.training.sentences import split_sentences
 
 
 @dataclass
@@ -46,7 +47,7 @@ def name_sources(
 def read_corpora(
     sources: Mapping[str, Source], lang: str, options: data.ReadOptions, log: Callable[[str], None]
 ) -> dict[str, list[Doc]]:
-    """Each corpus by its role, with dev and test sentences removed from those that are trained on."""
+    """Each corpus by its role. Dev and test sentences are removed from the training data."""
     nlp = data.blank(lang)
     corpora = {}
     for role, source in sources.items():
@@ -55,10 +56,16 @@ def read_corpora(
         _rename(corpora[role], source)
         log(f"[{role}] {report}")
     held_out = {role: corpora[role] for role in ("dev", "test") if role in corpora}
+    keys = {
+        data.text_key(part.text)
+        for docs in held_out.values()
+        for doc in docs
+        for part in (doc, *split_sentences(doc))
+    }
     train = {}
     for role in [role for role in corpora if role not in held_out]:
-        train[role] = data.remove_held_out(corpora[role], held_out)
-        if removed := len(corpora[role]) - len(train[role]):
+        train[role], removed = _without(keys, corpora[role])
+        if removed:
             log(f"Removed {removed} dev and test sentences from the {role} data.")
     data.check_training_data(
         *(
@@ -77,6 +84,19 @@ def read_corpora(
 
 def labels_of(docs: list[Doc]) -> list[str]:
     return sorted({ent.label_ for doc in docs for ent in doc.ents})
+
+
+def _without(keys: set[str], docs: list[Doc]) -> tuple[list[Doc], int]:
+    """The docs less the held-out sentences, also those inside a longer text, and their number."""
+    if not keys:
+        return docs, 0
+    kept, removed = [], 0
+    for doc in docs:
+        parts = [doc] if data.text_key(doc.text) in keys else split_sentences(doc)
+        rest = [part for part in parts if data.text_key(part.text) not in keys]
+        kept += [doc] if len(rest) == len(parts) else rest
+        removed += len(parts) - len(rest)
+    return kept, removed
 
 
 def _rename(docs: list[Doc], source: Source) -> None:

@@ -115,7 +115,7 @@ def check_replaceable(folder: Path) -> None:
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield a path to write a folder at, which takes the place of `folder` only once it is whole."""
+    """Yield a path to write a folder at, which replaces `folder` only once it is whole."""
     scratch, old = (folder.with_name(f".{folder.name}.{end}") for end in ("partial", "old"))
     folder.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(scratch, ignore_errors=True)

@@ -8,6 +8,7 @@ import catalogue
 from spacy.util import import_file, registry
 
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.training.budget import check_budget
 from spacy_lottery.training.plan import Plan, Recipe
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.steps import Train
@@ -34,17 +35,19 @@ def make_plan(folder: Path, settings: Settings, corpora: dict[str, list[str]]) -
         for key in ("mask", "ratio", "ranking")
         if getattr(settings, key) not in (None, "none")
     }
-    given |= {"--out-of-domain": corpus for corpus in plan.out_of_domain}
+    if plan.out_of_domain:
+        given["--out-of-domain"] = plan.out_of_domain[0]
     if name != settings.recipe:
         given["+lottery"] = "mask"
     for option, key in given.items():
         if key not in plan.used:
             raise LotteryError(f"The {name} recipe, as it is set up, has no use for {option}")
-    stages = [step.name for step in plan.steps if isinstance(step, Train)]
-    for key in sorted(settings.overrides.keys() - plan.used):
-        raise LotteryError(f"--set {key} names no stage. Use: {', '.join(stages)}, model or recipe")
-    for step in plan.steps:
-        _check_parts(step.inputs() if isinstance(step, Train) else None)
+    stages = {step.name: step for step in plan.steps if isinstance(step, Train)}
+    if stray := settings.overrides.keys() - plan.used:
+        names = ", ".join(stages)
+        raise LotteryError(f"--set {min(stray)} names no stage. Use: {names}, model or recipe")
+    for stage in stages.values():
+        _check_stage(stage)
     return plan, result
 
 
@@ -73,15 +76,15 @@ def _check_arguments(name: str, recipe: Recipe, arguments: dict[str, Any]) -> No
             raise LotteryError(f"recipe.{key} must be of type {kind.__name__}, got {value!r}")
 
 
-def _check_parts(config: Any) -> None:
+def _check_stage(step: Train) -> None:
     """Build a stage's loss and refiner now, so that a bad one does not wait for its turn."""
-    if config is not None:
-        config = config.interpolate()
-        parts = {
-            "loss": config["training"]["before_update"],
-            "refiner": config["corpora"]["train"].get("refiner"),
-        }
-        try:
-            registry.resolve(parts)
-        except catalogue.RegistryError as error:
-            raise LotteryError(str(error)) from None
+    config = step.inputs().interpolate()
+    check_budget(config.get("budget", {}))
+    parts = {
+        "loss": config["training"].get("before_update"),
+        "refiner": config["corpora"]["train"].get("refiner"),
+    }
+    try:
+        registry.resolve(parts)
+    except catalogue.RegistryError as error:
+        raise LotteryError(str(error)) from None

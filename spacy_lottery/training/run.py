@@ -58,7 +58,7 @@ class Run:
             odd := set(labels["weak"]) - set(labels.get("clean", labels["weak"]))
         ):
             log(
-                f"Warning: the clean data has no {', '.join(sorted(odd))}, so fine-tuning on it will "
+                f"Warning: the clean data has no {', '.join(sorted(odd))}, so fine-tuning will "
                 "unlearn that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
             )
         about = {
@@ -134,6 +134,8 @@ def _complete(settings: Settings, sources: Mapping[str, Source], log: Log) -> Se
 
 
 def _check_folder(folder: Path, sources: Mapping[str, Source], settings: Settings) -> None:
+    if "$" in str(folder):
+        raise LotteryError(f"spaCy's configs cannot hold the $ in {folder}. Choose another output.")
     if folder.exists() and not _is_run(folder) and (folder.is_file() or any(folder.iterdir())):
         raise LotteryError(f"{folder} exists and is not a spacy-lottery run. Choose another.")
     inputs = [source.path for source in sources.values()]

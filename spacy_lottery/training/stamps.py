@@ -15,7 +15,7 @@ class Stamps:
         self._salt = salt
 
     def add(self, folder: Path, inputs: Any) -> str:
-        """Stamp the step that writes to `folder`. A path in its `inputs` counts by what lies there."""
+        """Stamp the step that writes to `folder`. A path in `inputs` counts by what lies there."""
         text = json.dumps([self._salt, self._resolve(inputs)], sort_keys=True)
         self._known[folder] = hashlib.sha256(text.encode()).hexdigest()
         return self._known[folder]
@@ -27,13 +27,13 @@ class Stamps:
             return [self._resolve(item) for item in value]
         if not isinstance(value, str):
             return value
-        for path in (Path(value), Path(value.replace("$$", "$"))):  # configs double a `$`
-            if path in self._known:
-                return self._known[path]
-            if path.parent in self._known:
-                return self._known[path.parent] + path.name
+        path = Path(value)
+        if path in self._known:
+            return self._known[path]
+        if path.parent in self._known:
+            return self._known[path.parent] + path.name
         # A step's own output path would make a moved run look changed.
-        return value if Path(value).parent.parent.name != "stages" else Path(value).name
+        return path.name if path.parent.parent.name == "stages" else value
 
 
 def checksum(path: Path) -> str:

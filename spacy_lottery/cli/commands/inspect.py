@@ -34,7 +34,6 @@ def command(
     from spacy_lottery import data
     from spacy_lottery.evaluation.comparison import Comparison
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
-    from spacy_lottery.labelling.storage import cached_codecs
 
     nlp = data.blank(lang)
     if split_on_spaces:
@@ -51,12 +50,11 @@ def command(
 
     settings = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     report = data.ReadReport()
-    with cached_codecs():
-        for doc in data.read_docs(source, nlp, settings, report):
-            corpus.add(doc)
-            sources.add(doc)
-            for comparison in comparisons.values():
-                comparison.add(doc)
+    for doc in data.read_docs(source, nlp, settings, report):
+        corpus.add(doc)
+        sources.add(doc)
+        for comparison in comparisons.values():
+            comparison.add(doc)
     print(report)
     if not corpus.sentences:
         raise data.DataError(source, "no sentences to inspect. Check the file.")

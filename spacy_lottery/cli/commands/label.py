@@ -59,7 +59,6 @@ def command(
 
     from spacy_lottery import data, labelling
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
-    from spacy_lottery.labelling.storage import cached_codecs
 
     terms = [*(terms or ()), *(more_terms or ())]
     lists = [labelling.TermFile.parse(value).path for value in terms]
@@ -97,8 +96,7 @@ def command(
         if not corpus.sentences:
             raise data.DataError(text, "no text to label. Check the file and the filters.")
 
-    with cached_codecs():
-        count = data.write_docs(docs(), output)
+    count = data.write_docs(docs(), output)
     print(f"\n{format_sources(stats)}")
     _print_case_misses(sources)
     print(f"\n{corpus}\nWrote {count} sentences to {output}.")

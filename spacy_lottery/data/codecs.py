@@ -1,4 +1,4 @@
-"""Cheap saving and loading of span groups."""
+"""Cheap saving and loading of span groups and user data."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ def cached_codecs() -> Iterator[None]:
     """Within the block, srsly looks up its msgpack codecs once.
 
     Otherwise it scans every installed entry point for each span group of each document, which
-    takes longer than matching the terms.
+    takes longer than all the rest of reading or labelling it.
     """
     registries = (msgpack_encoders, msgpack_decoders)
     originals = [registry.get_all for registry in registries]
