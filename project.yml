@@ -43,8 +43,8 @@ vars:
   seed: 0
   gpu_id: -1
 
-  # The packaged model is <lang>_<name>.
-  name: "lottery_ner"
+  # The packaged model is <lang>_<name>, by default <lang>_<dataset>_ner.
+  name: ""
   version: "0.1.0"
 
 workflows:
@@ -74,11 +74,12 @@ commands:
         encoder='${vars.encoder}' head='${vars.head}' mask='${vars.mask}' ratio='${vars.ratio}'
         ranking='${vars.ranking}' seed='${vars.seed}' code='${vars.code}'
         out_of_domain='${vars.out_of_domain}' set='${vars.set}'
+        clean='${vars.clean}' weak='${vars.weak}' dev='${vars.dev}' test='${vars.test}'
 
   - name: init-model
     help: "Write the pipeline that both the clean and the weak stage start from"
     script:
-      - python -m spacy_lottery stage 'training/${vars.dataset}' init-model
+      - python -m spacy_lottery stage 'training/${vars.dataset}' init-model --gpu-id ${vars.gpu_id}
     deps: ["training/${vars.dataset}/plan.json"]
     outputs: ["training/${vars.dataset}/stages/init-model.json"]
 
@@ -118,14 +119,11 @@ commands:
     outputs: ["training/${vars.dataset}/model", "training/${vars.dataset}/scores.json"]
 
   - name: package
-    help: "Build the model's wheel, and beside it the spacy-lottery wheel that it requires"
+    help: "`spacy package` the model as a wheel, beside the spacy-lottery wheel that it requires"
     script:
-      - >-
-        python -m spacy package 'training/${vars.dataset}/model' packages
-        --name '${vars.name}' --version '${vars.version}' --build wheel --force
-      - python -m build --wheel --outdir packages --quiet
-    deps: ["training/${vars.dataset}/model", "pyproject.toml"]
-    outputs: ["packages/${vars.lang}_${vars.name}-${vars.version}/dist"]
+      - python scripts/package.py '${vars.dataset}' '${vars.name}' '${vars.version}'
+    deps: ["training/${vars.dataset}/model", "spacy_lottery", "pyproject.toml"]
+    outputs: ["packages/${vars.dataset}"]
 
 # `spacy project assets --extra` downloads these. scripts/paper_data.py verifies the checksums.
 assets:

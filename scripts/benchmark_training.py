@@ -69,7 +69,9 @@ def measure(side: str, path: Path, encoder: str, steps: int, gpu_id: int) -> dic
     def train(batches: Any) -> float:
         start = perf_counter()
         for batch in batches:
-            nlp.update(batch, drop=0.1, sgd=optimizer)
+            nlp.update(batch, drop=0.1, sgd=False)  # type: ignore[arg-type]
+            for _, component in nlp.pipeline:  # as `spacy train` does it
+                component.finish_update(optimizer)  # type: ignore[attr-defined]
             optimizer.step_schedules()
         if gpu_id >= 0:
             torch.cuda.synchronize()

@@ -3,12 +3,12 @@
 import hashlib
 import random
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from spacy.tokens import Doc
+
+from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
-
-if TYPE_CHECKING:
-    from spacy.tokens import Doc
 
 # The share of the training sentences that is clean, or their number.
 CLEAN = {"wikigold": 0.10, "conll03": 0.02, "ontonotes": 0.02, "covidnews": 100}
@@ -46,16 +46,14 @@ def verified_files(name: str, data_dir: str, assets: list[dict[str, Any]]) -> di
 
 def draw_corpora(
     name: str, files: dict[str, Path], clean_size: int, weak_size: int, seed: int
-) -> dict[str, list["Doc"]]:
+) -> dict[str, list[Doc]]:
     """Gold labels for the clean sample, and only distant ones for every other training sentence.
 
     The dev set is named "valid", so that a run does not take it up: users seldom have one.
     """
-    from spacy_lottery import data
-
     nlp = data.blank("en")
 
-    def read(stem: str) -> list["Doc"]:
+    def read(stem: str) -> list[Doc]:
         return list(data.read_docs(files[stem], nlp)) if stem in files else []
 
     held_out = {part: read(f"{part}_label_true") for part in ("valid", "test")}

@@ -14,6 +14,9 @@ REPEATED = ("out_of_domain", "set")
 def train_arguments(given: dict[str, str]) -> list[str]:
     name = given.pop("dataset")
     arguments = [f"--corpus=corpus/{name}", f"--output=training/{name}"]
+    for role in ("clean", "weak", "dev", "test"):
+        if rename := given.pop(role).partition("::")[2]:
+            arguments.append(f"--{role}=corpus/{name}/{role}.spacy::{rename}")
     for key, value in given.items():
         values = shlex.split(value) if key in REPEATED else [value]
         arguments += [f"--{key.replace('_', '-')}={item}" for item in values if item]

@@ -4,6 +4,7 @@ Its arguments are the project's variables, as NAME=VALUE.
 """
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -15,12 +16,15 @@ import srsly
 from paper_data import CLEAN, draw_corpora, verified_files
 
 from spacy_lottery.cli import app
+from spacy_lottery.data import write_docs
+from spacy_lottery.data.parallel import partner_files
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.stamps import checksum
 
 ROLES = ("clean", "weak", "dev", "test")
 SOURCES = ("terms", "patterns", "model", "function")
 OPTIONS = ("model_labels", "case", "label_map", "code")
+SIZES = ("clean_size", "weak_size")
 EXAMPLE = {
     "clean": "assets/example/clean.conll",
     "test": "assets/example/test.conll",
@@ -39,13 +43,15 @@ def prepare(given: dict[str, str], project: dict[str, Any]) -> None:
         if own.keys() - {"code"}:
             raise LotteryError(f"{name} brings its own data: give yours another --vars.dataset")
         files = verified_files(name, given["data_dir"], project["assets"])
-        sizes = [int(given[key]) for key in ("clean_size", "weak_size", "seed")]
+        if bad := [key for key in (*SIZES, "seed") if not given[key].isdecimal()]:
+            raise LotteryError(f"{bad[0]} must be a whole number, got {given[bad[0]]!r}")
+        sizes = [int(given[key]) for key in (*SIZES, "seed")]
         if is_stale(folder, sizes, [Path(__file__).with_name("paper_data.py")]):
-            from spacy_lottery.data import write_docs
-
             for role, docs in draw_corpora(name, files, *sizes).items():
                 print(f"Wrote {write_docs(docs, folder / f'{role}.spacy')} {role} sentences.")
     else:
+        if given["data_dir"] or any(given[key] != "0" for key in SIZES):
+            raise LotteryError(f"data_dir, clean_size and weak_size are for {', '.join(CLEAN)}")
         if name == "example" and not own.keys() & {"clean", "weak", "text"}:
             own = EXAMPLE | own
         commands = own_commands(own, folder, given["lang"])
@@ -54,6 +60,7 @@ def prepare(given: dict[str, str], project: dict[str, Any]) -> None:
                 app(command, prog_name="spacy-lottery", standalone_mode=False)
     pending = folder / "inputs.pending"
     if pending.exists():
+        pending.write_text(json.dumps([json.loads(pending.read_text()), outputs(folder)]))
         pending.replace(folder / "inputs.json")
 
 
@@ -67,35 +74,45 @@ def own_commands(own: dict[str, str], folder: Path, lang: str) -> list[list[str]
         raise LotteryError("Give either --vars.weak or --vars.text, not both")
     if ("text" in own) != bool(own.keys() & SOURCES):
         raise LotteryError("--vars.text goes together with --vars.terms, patterns or model")
-    commands = [["convert", own[r], str(folder / f"{r}.spacy")] for r in ROLES if r in own]
+    files = {role: own[role].partition("::")[0] for role in ROLES if role in own}  # see plan.py
+    commands = [["convert", file, str(folder / f"{role}.spacy")] for role, file in files.items()]
     if "text" in own:
         label = ["label", own["text"], str(folder / "weak.spacy")]
         for key in [*SOURCES, "model_labels", "case", "code", "clean"]:
-            value = own.get(key, "")
-            for item in [value] if value and Path(value).exists() else shlex.split(value):
+            value = (own | files).get(key, "")
+            for item in [value] if existing_paths(value) else shlex.split(value):
                 label += [f"--{key.replace('_', '-')}", item]
         commands.append(label)
     shared = ["--lang", lang, *(["--label-map", own["label_map"]] if "label_map" in own else [])]
     return [command + shared for command in commands]
 
 
+def existing_paths(word: str) -> set[Path]:
+    """What FILE or LABEL=FILE names, if that exists."""
+    names = {os.path.expanduser(part) for part in (word, word.partition("=")[2])}  # noqa: PTH111
+    return {Path(name) for name in names if os.path.exists(name)}  # noqa: PTH110
+
+
 def named_files(commands: list[list[str]], folder: Path) -> list[Path]:
     """The files and folders that the commands name, and those that the readers find beside them."""
     words = [word for command in commands for word in command[1:2] + command[3:]]
-    paths = {Path(part) for word in words for part in (word, word.partition("=")[2]) if part}
-    paths = {path for path in paths if path.exists()}
-    for path in paths:
+    paths = {path for word in words for path in existing_paths(word)}
+    for path in sorted(paths):
         if path.resolve().is_relative_to(folder.resolve()):
             raise LotteryError(f"{path} would be overwritten: move it out of {folder}")
-    beside = ("*text*.txt", "*label*.txt", "tag_to_id.json")
-    return sorted(paths.union(*(p.parent.glob(pattern) for p in paths for pattern in beside)))
+        paths.update(partner_files(path), path.parent.glob("tag_to_id.json"))
+    return sorted(paths)
+
+
+def outputs(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.glob("*.spacy"))
 
 
 def is_stale(folder: Path, settings: Any, files: list[Path]) -> bool:
     """Whether the folder was made from other inputs. If so, it is cleared for the new ones."""
     inputs = [version("spacy-lottery"), settings, [checksum(path) for path in files]]
     record = folder / "inputs.json"
-    if record.exists() and json.loads(record.read_text()) == inputs and any(folder.glob("*.spacy")):
+    if record.exists() and json.loads(record.read_text()) == [inputs, outputs(folder)]:
         print(f"{folder} is up to date.")
         return False
     if any(folder.glob("*.spacy")) and not any(folder.glob("inputs.*")):
@@ -109,6 +126,6 @@ def is_stale(folder: Path, settings: Any, files: list[Path]) -> bool:
 
 if __name__ == "__main__":
     try:
-        prepare(dict(word.split("=", 1) for word in sys.argv[1:]), srsly.read_yaml("project.yml"))  # type: ignore[arg-type]
+        prepare(dict(word.split("=", 1) for word in sys.argv[1:]), srsly.read_yaml("project.yml"))
     except (LotteryError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -53,9 +53,9 @@ def test_the_whole_workflow_runs_skips_and_reruns(project, encoder, tmp_path):
     sources = {path.relative_to(ROOT) for path in (ROOT / "spacy_lottery").rglob("*.py")}
     sources |= {Path("spacy_lottery/configs", path.name) for path in ROOT.glob("configs/*.cfg")}
     assert [path for path in sources if not (site / path).exists()] == []
-    metadata = next(site.glob("en_lottery_ner-*.dist-info")) / "METADATA"
+    metadata = next(site.glob("en_example_ner-*.dist-info")) / "METADATA"
     assert "Requires-Dist: spacy-lottery>=" in metadata.read_text()
-    load = "import spacy; nlp = spacy.load('en_lottery_ner'); nlp('Flu.'); print(nlp.pipe_names)"
+    load = "import spacy; nlp = spacy.load('en_example_ner'); nlp('Flu.'); print(nlp.pipe_names)"
     loaded = subprocess.check_output([sys.executable, "-c", load], cwd=site, text=True)
     assert loaded.strip() == "['transformer', 'lottery_ner']"
 
@@ -67,6 +67,10 @@ def test_the_whole_workflow_runs_skips_and_reruns(project, encoder, tmp_path):
         terms.write("\nofficials\n")
     changed = project("all", **settings)
     assert re.findall(r"^\[([\w-]+)\]$", changed, flags=re.M) == ["mask", "weak", "finetune"]
+    with zipfile.ZipFile(next(tmp_path.glob("packages/example/en_*.whl"))) as wheel:
+        packed = wheel.read("en_example_ner/en_example_ner-0.1.0/lottery_ner/model")
+    assert packed == (tmp_path / "training/example/model/lottery_ner/model").read_bytes()
+    assert packed != (site / "en_example_ner/en_example_ner-0.1.0/lottery_ner/model").read_bytes()
 
 
 def test_a_users_files_replace_the_example(project, encoder, tmp_path):
@@ -84,6 +88,16 @@ def test_a_users_files_replace_the_example(project, encoder, tmp_path):
         "clean": {"sentences": 1, "entities": 1, "labels": ["DRUG"]},
         "weak": {"sentences": 2, "entities": 1, "labels": ["DRUG"]},
     }
+
+
+def test_a_change_to_the_other_half_of_a_parallel_pair_is_noticed(project, encoder, tmp_path):
+    (tmp_path / "a.words.txt").write_text("Aspirin helps .\n")
+    for label in ("DRUG", "PILL"):
+        (tmp_path / "a.tags.txt").write_text(f"B-{label} O O\n")
+        assert f"({label} 1)" in project("convert", dataset="mine", clean="a.words.txt")
+    project("plan", dataset="mine", encoder=encoder, clean="a.words.txt::PILL=MEDICINE")
+    run = json.loads((tmp_path / "training" / "mine" / "run.json").read_text())
+    assert run["corpora"]["clean"]["labels"] == ["MEDICINE"]
 
 
 def test_a_papers_data_set_is_verified_and_drawn(project, tmp_path):

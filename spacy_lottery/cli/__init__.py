@@ -1,5 +1,7 @@
 """The `spacy-lottery` command: it parses, calls and prints."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -24,6 +26,7 @@ for _module in iter_modules(commands.__path__):
 
 
 def main(args: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # spares a second of collecting torch's modules on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

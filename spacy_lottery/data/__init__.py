@@ -9,7 +9,7 @@ from spacy_lottery.data.reading import read_docs
 from spacy_lottery.data.report import ReadReport
 from spacy_lottery.data.splitting import split_docs
 from spacy_lottery.data.stats import CorpusStats, corpus_stats, format_stats
-from spacy_lottery.data.texts import filter_texts, read_texts, text_key
+from spacy_lottery.data.texts import filter_texts, is_column_file, read_texts, text_key
 from spacy_lottery.data.writing import write_docs
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "corpus_stats",
     "filter_texts",
     "format_stats",
+    "is_column_file",
     "read_docs",
     "read_lines",
     "read_texts",

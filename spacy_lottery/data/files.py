@@ -50,7 +50,7 @@ def check_output(output: str | Path, *inputs: str | Path | None) -> None:
     """Refuse an output that is one of the inputs, or that a second run would read as input."""
     target = Path(output).resolve()
     for source in (Path(name) for name in inputs if name):
-        if not source.exists():
+        if not os.path.exists(source):  # noqa: PTH110 - Path.exists raises on a long label map
             continue
         if target.exists() and target.samefile(source):
             raise DataError(output, "this is also an input. Write to another path.")

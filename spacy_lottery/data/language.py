@@ -1,5 +1,8 @@
 """The tokenizer that `--lang` names."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import spacy
 from spacy.language import Language
 
@@ -7,7 +10,7 @@ from spacy_lottery.errors import LotteryError
 
 
 def blank(lang: str) -> Language:
-    """`spacy.blank`, with its failures put in the user's terms."""
+    """`spacy.blank` for its tokenizer alone, with failures put in the user's terms."""
     try:
         language = spacy.util.get_lang_class(lang.strip().lower())
     except (ImportError, AttributeError, ValueError):
@@ -16,6 +19,18 @@ def blank(lang: str) -> Language:
             " a language that spaCy lacks: https://spacy.io/usage/models#languages"
         ) from None
     try:
-        return language.from_config()
+        with _without_plugins():
+            return language.from_config()
     except ImportError as error:
         raise LotteryError(f"The tokenizer for {lang!r} needs another package: {error}") from None
+
+
+@contextmanager
+def _without_plugins() -> Iterator[None]:
+    """A new `Language` imports every installed component, and so transformers: two seconds."""
+    factories = spacy.util.registry._entry_point_factories
+    factories.entry_points = False
+    try:
+        yield
+    finally:
+        factories.entry_points = True

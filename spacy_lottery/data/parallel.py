@@ -23,6 +23,11 @@ def is_parallel(path: Path) -> bool:
     return _holds_tags(path) or bool(_tag_files(path))
 
 
+def partner_files(path: Path) -> list[Path]:
+    """The files beside this one that could be its text, or its tags."""
+    return _partners(path, _TEXT_NAME, _TAGS_NAME) + _partners(path, _TAGS_NAME, _TEXT_NAME)
+
+
 def read_parallel(source: Source) -> Iterator[Record]:
     text_path, tags_path = _pair(source)
     source.description = f"parallel files, text in {text_path.name} and tags in {tags_path.name}"
@@ -54,7 +59,7 @@ def _pair(source: Source) -> tuple[Path, Path]:
         raise DataError(
             f"{path}:1",
             (f"its {role} could be any of {names}." if found else f"found no {role} file for it.")
-            + " Name the text file, and the tags file with --tags-file.",
+            + " Give `convert` the text file, and the tags file with --tags-file.",
         )
     return (found[0], path) if given_tags else (path, found[0])
 

@@ -56,7 +56,8 @@ def read_docs(
 
 
 def _docs(source: Source) -> Iterator[Doc]:
-    name = source.options.format or _detect(source)
+    # One set of options may serve several files, such as clean.txt and weak.spacy.
+    name = "spacy" if is_docbin(source.path) else source.options.format or _detect(source)
     if name == "spacy":
         yield from read_docbin(source)
         return
@@ -70,8 +71,6 @@ def _docs(source: Source) -> Iterator[Doc]:
 def _detect(source: Source) -> str:
     if source.options.tags_file:
         return "parallel"
-    if is_docbin(source.path):
-        return "spacy"
     if is_json(source.path):
         return "json"
     if is_inline(source.path):

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
+from itertools import chain, islice
 from pathlib import Path
 
+from spacy.pipeline import Sentencizer
 from spacy.vocab import Vocab
 
 from spacy_lottery.data.docbin import is_docbin, stored_docs
@@ -17,21 +19,38 @@ from spacy_lottery.data.json_values import is_json, read_json_values
 from spacy_lottery.data.records import valid_text
 from spacy_lottery.data.report import ReadReport
 from spacy_lottery.data.spacing import UNSPACED
+from spacy_lottery.data.tags import is_tag
 from spacy_lottery.errors import LotteryError
 
 _SUFFIXES = (".txt", ".jsonl")
+_STOPS, _CLOSERS = frozenset(Sentencizer.default_punct_chars), "\"')]”’» "
 # Treebank tokenisers respell brackets and quotation marks.
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _IGNORED = re.compile("|".join(_BRACKETS) + r"|[\s`'\"‘’“”„«»\u200b]+")
 
 
-def read_texts(path: str | Path, report: ReadReport | None = None) -> Iterator[str]:
-    """Stream the texts of a file (one a line, JSONL, CSV or .spacy) or a folder. None is empty."""
+def read_texts(
+    path: str | Path, report: ReadReport | None = None, *, wrapped: bool | None = None
+) -> Iterator[str]:
+    """Stream the texts of a file (one a line, JSONL, CSV or .spacy) or a folder. None is empty.
+
+    wrapped: a line with no stop at its end goes on in the next. By default that holds for the
+        documents in a folder, and not for a single file.
+    """
     report = report or ReadReport()
+    wrapped = Path(path).is_dir() if wrapped is None else wrapped
     for file in input_files(Path(path), _SUFFIXES, report):
-        for text in _texts(file, report):
+        for text in _texts(file, report, wrapped):
             report.texts += 1
             yield text
+
+
+def is_column_file(path: Path) -> bool:
+    """Whether this is labelled data with one token a row, by its suffix or by its last column."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio")
+    rows = [row for _, line in islice(read_lines(path), 200) if (row := line.split())]
+    return sum(len(row) > 1 and is_tag(row[-1]) for row in rows) > 0.9 * len(rows)
 
 
 def filter_texts(
@@ -74,7 +93,7 @@ def text_key(text: str) -> bytes:
     return blake2b(plain.encode(errors="replace"), digest_size=16).digest()
 
 
-def _texts(path: Path, report: ReadReport) -> Iterator[str]:
+def _texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[str]:
     found: Iterator[tuple[str, str]]
     if is_docbin(path):
         found = ((place, doc.text) for place, doc in stored_docs(path, Vocab()))
@@ -82,16 +101,28 @@ def _texts(path: Path, report: ReadReport) -> Iterator[str]:
         found = ((place, _json_text(value, place)) for place, value in read_json_values(path))
     elif path.suffix.lower() in (".csv", ".tsv"):
         found = _table_texts(path)
-    elif path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio"):
+    elif is_column_file(path):
         raise DataError(f"{path}:1", "a column file is not raw text. `convert` it to .spacy first.")
     else:
-        yield from (text for _, line in read_lines(path) if (text := line.strip()))
+        yield from _line_texts(path, report, wrapped)
         return
     for place, text in found:
         if text.strip():
             yield valid_text(text, place, report)
         else:
             report.drop("empty text", place)
+
+
+def _line_texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[str]:
+    lines: list[str] = []
+    for number, line in chain(read_lines(path), [(0, "")]):
+        if line := line.strip():
+            if lines:
+                report.repair("line goes on from the one before", f"{path}:{number}")
+            lines.append(line)
+        if lines and not (wrapped and line and line.rstrip(_CLOSERS)[-1:] not in _STOPS):
+            yield "\n".join(lines)
+            lines.clear()
 
 
 def _table_texts(path: Path) -> Iterator[tuple[str, str]]:

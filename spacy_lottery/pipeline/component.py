@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 from torch import Tensor
 
+from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.gold import allowed_tags, word_mask
 from spacy_lottery.pipeline.heads.base import Head
 from spacy_lottery.pipeline.model import HeadShim, Scores
@@ -127,7 +128,7 @@ class LotteryNER(TrainablePipe):
         }
         loss = self.loss(self.head, Scores(values, scores.lengths), targets)
         if not loss.isfinite():
-            raise ValueError("The loss is no longer finite. Lower the learning rate.")
+            raise LotteryError("The loss is no longer finite. Lower the learning rate.")
         loss.backward()
         assert values.grad is not None
         self.last_loss = loss.item()

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_lottery.errors import LotteryError
+
 # In a reference document's user_data: the types that its corpus labels, if not all of them.
 COVERS = "covers"
 
@@ -37,7 +39,7 @@ def allowed_tags(example: Example, labels: Sequence[str]) -> NDArray[numpy.bool_
             row[index[tag[2:]] + inside] = True
             inside = tag[0] in "BI" and (inside or bool(is_word))
         else:
-            raise ValueError(
+            raise LotteryError(
                 f"The data has the label {tag[2:]!r}, but the model only {', '.join(labels)}. "
                 "`spacy-lottery init-model --from` carries a model over to new labels."
             )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from spacy_lottery.data import ReadOptions
 from spacy_lottery.training.finish import finish
 from spacy_lottery.training.inputs import Source, name_sources
 from spacy_lottery.training.run import Run
@@ -20,7 +21,8 @@ def train(
     weak: File | None = None,
     dev: File | None = None,
     test: File | None = None,
-    out_of_domain: Sequence[File] = (),
+    out_of_domain: File | Sequence[File] = (),
+    reading: ReadOptions | None = None,
     gpu_id: int = -1,
     log: Log = print,
     **settings: Any,
@@ -29,5 +31,9 @@ def train(
 
     The other keyword arguments are the fields of `Settings`.
     """
-    sources = name_sources(out_of_domain, clean=clean, weak=weak, dev=dev, test=test)
-    return finish(Run.create(Path(output), sources, Settings(**settings), log=log), gpu_id, log)
+    foreign = [out_of_domain] if isinstance(out_of_domain, str | Path | Source) else out_of_domain
+    sources = name_sources(foreign, clean=clean, weak=weak, dev=dev, test=test)
+    plain: dict[str, Any] = {
+        key: str(x) if isinstance(x, Path) else x for key, x in settings.items()
+    }
+    return finish(Run.create(Path(output), sources, Settings(**plain), reading, log), gpu_id, log)

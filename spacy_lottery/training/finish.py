@@ -23,8 +23,6 @@ def finish(run: Run, gpu_id: int = -1, log: Log = print) -> Path:
     gold = next((role for role in ("test", "dev") if role in corpora), None)
     scores: dict[str, Any] = {}
     if gold:
-        if gpu_id >= 0:
-            spacy.require_gpu(gpu_id)
         nlp = spacy.load(Path(run.result))
         scores = score_pipeline(nlp, data.read_docs(Path(run.plan.corpus(gold)), nlp))
         log(f"\nScores on the {gold} data:\n{format_scores(scores)}")

@@ -1,6 +1,6 @@
 """Reading and checking a run's data, before anything is trained."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,17 +44,24 @@ def name_sources(
     }
 
 
+def read_files(
+    paths: Iterable[Path | None], lang: str, options: data.ReadOptions, log: Callable[[str], None]
+) -> dict[str, list[Doc]]:
+    """The docs of each path that is given, with its report logged."""
+    nlp, files = data.blank(lang), {}
+    for path in dict.fromkeys(filter(None, paths)):
+        report = data.ReadReport()
+        files[str(path)] = list(data.read_docs(path, nlp, options, report))
+        log(str(report))
+    return files
+
+
 def read_corpora(
     sources: Mapping[str, Source], lang: str, options: data.ReadOptions, log: Callable[[str], None]
 ) -> dict[str, list[Doc]]:
     """Each corpus by its role. Dev and test sentences are removed from the training data."""
-    nlp = data.blank(lang)
-    corpora = {}
-    for role, source in sources.items():
-        report = data.ReadReport()
-        corpora[role] = list(data.read_docs(source.path, nlp, options, report))
-        _rename(corpora[role], source)
-        log(f"[{role}] {report}")
+    files = read_files([source.path for source in sources.values()], lang, options, log)
+    corpora = {role: _renamed(files[str(s.path)], s) for role, s in sources.items()}
     held_out = {role: corpora[role] for role in ("dev", "test") if role in corpora}
     keys = {
         data.text_key(part.text)
@@ -86,22 +93,27 @@ def labels_of(docs: list[Doc]) -> list[str]:
     return sorted({ent.label_ for doc in docs for ent in doc.ents})
 
 
-def _without(keys: set[str], docs: list[Doc]) -> tuple[list[Doc], int]:
+def _without(keys: set[bytes], docs: list[Doc]) -> tuple[list[Doc], int]:
     """The docs less the held-out sentences, also those inside a longer text, and their number."""
     if not keys:
         return docs, 0
     kept, removed = [], 0
     for doc in docs:
         parts = [doc] if data.text_key(doc.text) in keys else split_sentences(doc)
-        rest = [part for part in parts if data.text_key(part.text) not in keys]
+        rest = [
+            part
+            for part in parts  # a headline with no stop joins the sentence on the next line
+            if keys.isdisjoint(map(data.text_key, {part.text, *part.text.splitlines()}))
+        ]
         kept += [doc] if len(rest) == len(parts) else rest
         removed += len(parts) - len(rest)
     return kept, removed
 
 
-def _rename(docs: list[Doc], source: Source) -> None:
+def _renamed(docs: list[Doc], source: Source) -> list[Doc]:
+    docs = [doc.copy() for doc in docs]  # one file may have two roles
     if not source.rename:
-        return
+        return docs
     if absent := source.rename.keys() - set(labels_of(docs)):
         raise LotteryError(
             f"{source.path} has no label {min(absent)!r} to rename. "
@@ -111,3 +123,4 @@ def _rename(docs: list[Doc], source: Source) -> None:
         spans = [Span(doc, e.start, e.end, source.rename.get(e.label_, e.label_)) for e in doc.ents]
         kept, dropped = ([s for s in spans if (s.label_ == "O") is flag] for flag in (False, True))
         doc.set_ents(kept, outside=dropped, default="unmodified")
+    return docs

@@ -108,7 +108,7 @@ def head_name(head_config: Mapping[str, Any]) -> str:
 
 def check_replaceable(folder: Path) -> None:
     meta = folder / "meta.json"
-    ours = meta.is_file() and META_KEY in srsly.read_json(meta)  # type: ignore[operator]
+    ours = meta.is_file() and META_KEY in srsly.read_json(meta)
     if folder.exists() and not ours and (folder.is_file() or any(folder.iterdir())):
         raise LotteryError(f"{folder} exists and is not a spacy-lottery pipeline. Choose another.")
 

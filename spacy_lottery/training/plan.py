@@ -14,6 +14,9 @@ from spacy_lottery.training.steps import PHASES, InitModel, MakeMask, Step, Trai
 Block = dict[str, Any]  # a config block, such as {"@losses": "my_loss.v1", "gamma": 2.0}
 Recipe = Callable[..., str]  # takes a Plan, and returns the path of the finished pipeline
 
+# The span head is several untrained layers deep, and needs a higher rate and more steps.
+_SPAN_HEAD_SCALE, _SPAN_STEPS = 40.0, {"clean": 28.0, "finetune": 28.0, "weak": 3.5}
+
 
 class Plan:
     """Methods add a step each, and return the path at which its result will be.
@@ -30,6 +33,7 @@ class Plan:
         self.used: set[str] = set()  # corpora and settings, so that the rest can be refused
         self.default_mask = "none"
         self.importance: str | None = None
+        self._head: str | None = None  # of the latest pipeline
 
     def corpus(self, name: str) -> str:
         if name not in self.corpora:
@@ -42,6 +46,8 @@ class Plan:
     def head(self, *allowed: str, others: bool = False) -> str:
         """The user's head if the recipe's losses allow it, else the first that they do."""
         chosen = self.settings.head
+        if chosen == "vector":
+            raise LotteryError("The vector head serves masked-LM training, and finds no entity")
         if not chosen and (self.settings.backbone or others):
             config = model_config(source=self.settings.backbone)
             found = head_name(config["components"]["lottery_ner"]["model"]["head"])
@@ -69,7 +75,7 @@ class Plan:
         if source is None:
             source, options["encoder"] = settings.backbone, settings.encoder
             model_config(source=source, **options)  # type: ignore[arg-type]
-        place = self._place(name, "init-model")
+        place, self._head = self._place(name, "init-model"), head
         self.steps.append(
             InitModel(*place, list(labels or self.labels), source, settings.seed, options)
         )
@@ -110,6 +116,9 @@ class Plan:
             "corpora.train.refiner": refiner,
             f"{optimizer}.learn_rate.peak": rate,
         }
+        if self._head == "span" and config in _SPAN_STEPS:
+            values[f"{optimizer}.head_scale"] = _SPAN_HEAD_SCALE
+            values["budget.steps_factor"] = _SPAN_STEPS[config]
         overrides = {}
         for key, value in self.settings.overrides.items():
             stage, _, setting = key.partition(".")

@@ -1,4 +1,7 @@
-"""A stage's progress: a bar in a terminal, and a plain line every tenth of the way elsewhere."""
+"""A stage's progress: a bar in a terminal, and a plain line every tenth of the way elsewhere.
+
+`spacy.blank` imports every installed logger, so this imports nothing else of the package.
+"""
 
 import sys
 from collections.abc import Callable
@@ -9,19 +12,18 @@ from typing import IO, Any
 from spacy.language import Language
 from tqdm import tqdm
 
-from spacy_lottery.training.corpus import get_ner
-
 
 def log_progress(last_step: int) -> Callable:
     steps = last_step + 1
 
     def setup(nlp: Language, stdout: IO = sys.stdout, stderr: IO = sys.stderr) -> tuple:
         bar = tqdm(total=steps, unit="step", file=stderr, disable=None, leave=False)
+        ner: Any = nlp.get_pipe("lottery_ner")
         losses: list[float] = []
         start = perf_counter()
 
         def log_step(info: dict[str, Any] | None) -> None:
-            losses.append(get_ner(nlp).last_loss)
+            losses.append(ner.last_loss)
             done, tenth = len(losses), max(1, steps // 10)
             loss = f"loss {fmean(losses[-tenth:]):.4f}"
             bar.set_postfix_str(loss, refresh=False)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import catalogue
-from spacy.util import import_file, registry
+from spacy.util import registry
 
+from spacy_lottery.environment import import_code
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.budget import check_budget
 from spacy_lottery.training.plan import Plan, Recipe
@@ -19,7 +20,7 @@ BUILT_IN = ("lottery", "supervised", "smooth-bound", "bond", "roster", "needle",
 def make_plan(folder: Path, settings: Settings, corpora: dict[str, list[str]]) -> tuple[Plan, str]:
     """The recipe's plan and the path of its result. Refuses whatever the recipe cannot use."""
     if settings.code:
-        import_file("python_code", Path(settings.code))
+        import_code(settings.code)
     assert settings.recipe is not None
     name = settings.recipe.removesuffix("+lottery")
     recipe, arguments = _find(name), settings.section("recipe")
@@ -78,13 +79,10 @@ def _check_arguments(name: str, recipe: Recipe, arguments: dict[str, Any]) -> No
 
 def _check_stage(step: Train) -> None:
     """Build a stage's loss and refiner now, so that a bad one does not wait for its turn."""
-    config = step.inputs().interpolate()
-    check_budget(config.get("budget", {}))
-    parts = {
-        "loss": config["training"].get("before_update"),
-        "refiner": config["corpora"]["train"].get("refiner"),
-    }
     try:
-        registry.resolve(parts)
+        config = step.inputs().interpolate()
+        check_budget(config.get("budget", {}))
+        loss, corpus = config["training"].get("before_update"), config["corpora"]["train"]
+        registry.resolve({"loss": loss, "refiner": corpus.get("refiner")})
     except catalogue.RegistryError as error:
         raise LotteryError(str(error)) from None

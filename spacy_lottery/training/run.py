@@ -13,10 +13,12 @@ from typing import Any
 import srsly
 
 from spacy_lottery import data
+from spacy_lottery.environment import use_gpu
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.inputs import Source, labels_of, read_corpora
 from spacy_lottery.training.pipelines import read_config
 from spacy_lottery.training.recipes import make_plan
+from spacy_lottery.training.remarks import remarks
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.stamps import Stamps, checksum
 from spacy_lottery.training.steps import PHASES, Log, Step
@@ -52,15 +54,8 @@ class Run:
         corpora = read_corpora(sources, settings.lang or "en", options or data.ReadOptions(), log)
         labels = {role: labels_of(docs) for role, docs in corpora.items()}
         plan, _ = make_plan(folder, settings, labels)
-        for role in sorted(corpora.keys() - plan.used - {"test"}):
-            log(f"The {settings.recipe} recipe does not use the {role} data.")
-        if "weak" in plan.used and (
-            odd := set(labels["weak"]) - set(labels.get("clean", labels["weak"]))
-        ):
-            log(
-                f"Warning: the clean data has no {', '.join(sorted(odd))}, so fine-tuning will "
-                "unlearn that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
-            )
+        for remark in remarks(plan):
+            log(remark)
         about = {
             role: {
                 "sentences": len(docs),
@@ -84,6 +79,7 @@ class Run:
 
     def advance(self, until: str = "finetune", gpu_id: int = -1, log: Log = print) -> None:
         """Run the steps up to the end of phase `until`, but for those that are up to date."""
+        use_gpu(gpu_id)
         stamps = self._stamps()
         steps = [s for s in self.plan.steps if PHASES.index(s.phase) <= PHASES.index(until)]
         for step in steps:

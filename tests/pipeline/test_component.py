@@ -108,7 +108,7 @@ def test_inference_imports_no_training_code(encoder, tmp_path):
     run = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     parts = {name.split(".")[1] for name in run.stdout.split() if name.startswith("spacy_lottery.")}
-    assert parts == {"pipeline"}
+    assert parts == {"errors", "pipeline"}
 
 
 def assert_learns(nlp, optimizer):

@@ -100,7 +100,7 @@ def test_a_seed_decides_the_result_in_python_too(train, encoder, tmp_path):
         train_in_python(
             tmp_path / f"seed {seed} é%",
             clean=EXAMPLE / "clean.conll",
-            encoder=str(encoder),
+            encoder=encoder,
             seed=seed,
             overrides={"finetune.budget.epochs": 1},
         )
@@ -185,12 +185,26 @@ def test_a_backbone_is_carried_over_to_other_labels(train, cli, tmp_path):
         ("--recipe roster --set recipe.members=0", "at least one member"),
         ("--recipe roster --set member-2.training.before_update.loss.q=3", "q must be in [0, 1]"),
         ("--from nowhere", "not a spaCy pipeline"),
+        ("--code mine", "not a Python file"),
+        ("--head vector", "finds no entity"),
+        ('--set weak.training.before_update.loss={"@losses":"nope"}', "nope"),
         ("--output a$b", "cannot hold the $"),
     ],
 )
 def test_a_bad_option_is_refused_before_anything_is_written(train, tmp_path, args, message):
     assert message in train(*args.split(), code=1)
     assert not (tmp_path / "run").exists()
+
+
+def test_likely_mistakes_are_pointed_out(train, tmp_path):
+    other = tmp_path / "other.conll"
+    other.write_text("Ada\tB-PER\nspoke\tO\n")
+    output = train("--plan-only", test=other, lang="de", encoder=None)
+    assert "the test data has PER, which the model will never predict" in output
+    assert "the default encoder is English" in output
+    assert "the clean data has no PER" in train("--plan-only", weak=other)
+    assert "needle calibrates" in train(dev=other, recipe="needle", code=1)
+    assert "Cannot use GPU 99" in train("--gpu-id", "99", code=1)
 
 
 def test_bad_data_is_refused(train, tmp_path):

@@ -24,12 +24,12 @@ def command(
     import spacy
 
     from spacy_lottery import data
+    from spacy_lottery.environment import use_gpu
     from spacy_lottery.evaluation.scores import format_scores, score_pipeline
 
     if output:
         data.check_output(output, gold, tags_file)
-    if gpu_id >= 0:
-        spacy.require_gpu(gpu_id)
+    use_gpu(gpu_id)
     nlp = spacy.load(Path(model) if Path(model).is_dir() else model)
     reading = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     report = data.ReadReport()

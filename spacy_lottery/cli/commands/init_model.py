@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from spacy_lottery.cli import options
 from spacy_lottery.cli import training_options as shared
 from spacy_lottery.errors import LotteryError
 
@@ -22,10 +23,11 @@ def command(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting of model.cfg."),
     ] = None,
+    label_map: options.LabelMap = None,
 ) -> None:
     """Write the pipeline that a stage starts from, new or carried over to other labels."""
     from spacy_lottery import data
-    from spacy_lottery.training.inputs import labels_of
+    from spacy_lottery.training.inputs import labels_of, read_files
     from spacy_lottery.training.pipelines import init_model, model_config
     from spacy_lottery.training.settings import parse_overrides
 
@@ -36,8 +38,9 @@ def command(
         source=backbone,
         overrides=parse_overrides(overrides or ()),
     )
-    nlp = data.blank(config["nlp"]["lang"])
-    docs = {str(path): list(data.read_docs(path, nlp)) for path in corpora or ()}
+    docs = read_files(
+        corpora or (), config["nlp"]["lang"], data.ReadOptions(label_map=label_map), print
+    )
     data.check_training_data(docs)
     names = {label.strip() for label in labels.split(",")} - {""}
     names.update(*map(labels_of, docs.values()))

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from spacy_lottery.labelling import Source
 
 Many = list[str] | None
-_COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 _NO_FILTERS = {"min_words": 0, "min_chars": 0, "max_chars": None, "deduplicate": False}
 
 
@@ -48,6 +47,9 @@ def command(
     min_chars: Annotated[int | None, Option(min=0, help="15 with --filter.")] = None,
     max_chars: Annotated[int | None, Option(min=1, help="500 with --filter.")] = None,
     deduplicate: Annotated[bool | None, Option(help="On with --filter.")] = None,
+    wrapped: Annotated[
+        bool | None, Option(help="Sentences run on over line breaks. On for a folder.")
+    ] = None,
     lang: options.Lang = "en",
     label_map: options.LabelMap = None,
 ) -> None:
@@ -58,13 +60,14 @@ def command(
         raise LotteryError("Give at least one source: --terms, --patterns, --function or --model.")
 
     from spacy_lottery import data, labelling
+    from spacy_lottery.environment import import_code
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
 
     terms = [*(terms or ()), *(more_terms or ())]
     lists = [labelling.TermFile.parse(value).path for value in terms]
     data.check_output(output, text, clean, code, label_map, *lists, *patterns or (), *model or ())
     if code:
-        _import_code(code)
+        import_code(code)
     nlp, report = data.blank(lang), data.ReadReport()
     settings = data.ReadOptions(label_map=label_map)
     sources = labelling.load_sources(
@@ -83,7 +86,9 @@ def command(
     limits = zip(_NO_FILTERS, (min_words, min_chars, max_chars, deduplicate), strict=True)
     filters: dict = {} if use_filters else dict(_NO_FILTERS)
     filters.update((name, value) for name, value in limits if value is not None)
-    texts = data.filter_texts(_texts(text, nlp, settings, report), report=report, **filters)
+    texts = data.filter_texts(
+        _texts(text, nlp, settings, report, wrapped), report=report, **filters
+    )
     corpus, stats = data.CorpusStats(), SourceStats()
 
     def docs() -> Iterator["Doc"]:
@@ -103,25 +108,17 @@ def command(
 
 
 def _texts(
-    path: Path, nlp: "Language", settings: "ReadOptions", report: "ReadReport"
+    path: Path, nlp: "Language", settings: "ReadOptions", report: "ReadReport", wrapped: bool | None
 ) -> Iterator[str]:
     from spacy_lottery import data
 
-    if path.suffix.lower() not in _COLUMN_SUFFIXES:
-        yield from data.read_texts(path, report)
+    if not data.is_column_file(path):
+        yield from data.read_texts(path, report, wrapped=wrapped)
         return
     report.note(f"{path}: a labelled file, of which only the text is used")
     for doc in data.read_docs(path, nlp, settings):
         report.texts += 1
         yield doc.text
-
-
-def _import_code(path: Path) -> None:
-    from spacy.util import import_file
-
-    if path.suffix != ".py" or not path.is_file():
-        raise LotteryError(f"--code {path} is not a Python file. Check the path.")
-    import_file("python_code", path)
 
 
 def _renamings(values: list[str]) -> dict[str, str]:

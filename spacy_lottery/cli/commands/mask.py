@@ -18,16 +18,17 @@ def command(
     ranking: shared.Ranking = None,
     seed: shared.Seed = 0,
     lang: options.Lang = "en",
+    label_map: options.LabelMap = None,
 ) -> None:
     """Turn the clean stage's importance scores into the weak stage's mask."""
     from spacy_lottery import data
+    from spacy_lottery.training.inputs import read_files
     from spacy_lottery.training.masking import format_mask, write_mask
 
     if ratio is None and not (clean and weak):
         raise LotteryError("Give --clean and --weak, whose labels decide p, or set it with --ratio")
     data.check_output(output, importance, clean, weak)
-    nlp = data.blank(lang)
-    docs = {str(path): list(data.read_docs(path, nlp)) for path in (clean, weak) if path}
+    docs = read_files([clean, weak], lang, data.ReadOptions(label_map=label_map), print)
     data.check_training_data(docs)
     summary = write_mask(
         importance,

@@ -5,6 +5,7 @@ from typer import Option
 
 from spacy_lottery.cli import options
 from spacy_lottery.cli import training_options as shared
+from spacy_lottery.errors import LotteryError
 
 _RECIPES = (
     "lottery, supervised, smooth-bound, bond, roster, needle or controster. Add +lottery to one for"
@@ -54,6 +55,7 @@ def command(
     token_column: options.TokenColumn = None,
     tag_column: options.TagColumn = None,
     label_map: options.LabelMap = None,
+    offsets: options.Offsets = None,
 ) -> None:
     """Train a pipeline. Run it again, and only what is missing or changed is redone."""
     from spacy_lottery.data import ReadOptions
@@ -62,6 +64,8 @@ def command(
     from spacy_lottery.training.run import Run
     from spacy_lottery.training.settings import Settings, parse_overrides
 
+    if corpus and not corpus.is_dir():
+        raise LotteryError(f"--corpus {corpus} is not a folder")
     files = {"clean": clean, "weak": weak, "dev": dev, "test": test}
     for role, given in files.items():
         if corpus and not given and (corpus / f"{role}.spacy").exists():
@@ -79,7 +83,7 @@ def command(
         overrides=parse_overrides(overrides or ()),
         code=code,
     )
-    reading = ReadOptions(format, token_column, tag_column, label_map)
+    reading = ReadOptions(format, token_column, tag_column, label_map, None, offsets)
     run = Run.create(output, name_sources(out_of_domain or (), **files), settings, reading)
     if not plan_only:
         finish(run, gpu_id)

@@ -16,7 +16,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from thinc.api import get_torch_default_device, xp2torch
 from torch import Tensor, nn
-from transformers import AutoModelForMaskedLM
+from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModelForMaskedLM
 from transformers.modeling_outputs import BaseModelOutput
 
 from spacy_lottery.errors import LotteryError
@@ -31,6 +31,11 @@ from spacy_lottery.training.pipelines import quiet_transformers
 _SHARE, _TOP = 0.15, 5
 
 
+def check_masked_lm(name: str) -> None:
+    if type(AutoConfig.from_pretrained(name)) not in MODEL_FOR_MASKED_LM_MAPPING:
+        raise LotteryError(f"This recipe needs a masked language model, and {name} is none")
+
+
 class _Bypass(nn.Module):
     """Stands in for the encoder inside a masked-LM model, whatever its head is called."""
 
@@ -42,15 +47,10 @@ class Predictor:
     """The frozen masked-LM head of the checkpoint `name`: vectors to wordpiece logits."""
 
     def __init__(self, name: str) -> None:
-        try:
-            with quiet_transformers():
-                model, about = AutoModelForMaskedLM.from_pretrained(
-                    name, dtype=torch.float32, output_loading_info=True
-                )
-        except ValueError:
-            raise LotteryError(
-                f"This recipe needs a masked language model, and {name} is none"
-            ) from None
+        with quiet_transformers():
+            model, about = AutoModelForMaskedLM.from_pretrained(
+                name, dtype=torch.float32, output_loading_info=True
+            )
         if about["missing_keys"]:
             warnings.warn(
                 f"{name} has no trained masked-LM head: its guesses are poor", stacklevel=1

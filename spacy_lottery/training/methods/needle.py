@@ -18,6 +18,7 @@ from spacy_lottery.pipeline.heads.base import Head, known_words
 from spacy_lottery.pipeline.heads.tagging import CRFHead
 from spacy_lottery.pipeline.model import Scores
 from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
+from spacy_lottery.training.methods.masked_lm import check_masked_lm
 from spacy_lottery.training.plan import Plan
 from spacy_lottery.training.sentences import load_sentences
 
@@ -27,7 +28,10 @@ _HOLD_OUT = 5  # with no dev set, every fifth clean sentence calibrates
 
 def needle(plan: Plan, mlm_epochs: float = 0.0) -> str:
     head = plan.head("crf")
+    if odd := {*plan.corpora.get("dev", ())} - {*plan.labels}:
+        raise LotteryError(f"needle calibrates on the dev data, whose label {min(odd)} it lacks")
     if mlm_epochs:
+        check_masked_lm(plan.encoder)
         adapted = plan.train(
             "weak",
             plan.init("vector", name="mlm-init"),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.training.methods.masked_lm import check_masked_lm
 from spacy_lottery.training.plan import Plan
 
 
@@ -27,6 +28,7 @@ def _roster(
 ) -> str:
     if members < 1:
         raise LotteryError(f"An ensemble needs at least one member, got {members}")
+    check_masked_lm(plan.encoder)
     ensemble = [
         plan.train(
             "weak",
