@@ -2,24 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy
 import torch
 from spacy.tokens import Doc
-from spacy_transformers.data_classes import (
-    FullTransformerBatch,
-    HFObjects,
-    TransformerData,
-    WordpieceBatch,
-)
-from spacy_transformers.layers.transformer_model import (
-    huggingface_from_pretrained,
-    set_pytorch_transformer,
-)
+from spacy_transformers.data_classes import FullTransformerBatch, TransformerData, WordpieceBatch
 from thinc.api import Model, Ragged, torch2xp, xp2torch
 from transformers.utils.generic import ModelOutput
 
+from spacy_lottery.pipeline.checkpoint import Checkpoint
 from spacy_lottery.pipeline.shim import EncoderShim
 from spacy_lottery.pipeline.windows import Windower, Windows
 
@@ -37,26 +30,31 @@ class Encoder(Model):
     def __init__(self, name: str, window: int, bf16: bool) -> None:
         if window < 16:
             raise ValueError(f"window must be at least 16 wordpieces, got {window}")
-        # Not in `attrs`: those are loaded from disk, and would undo a changed config.
         self.window, self.bf16 = window, bf16
-        self.shim = EncoderShim(HFObjects(None, None, None))
+        self.shim = EncoderShim()
         self._windower: Windower | None = None
         super().__init__(
             "transformer",
             _forward,
             init=_init,
-            layers=[Model("hf-pytorch", _forward, shims=[self.shim])],
+            shims=[self.shim],
             dims={"nO": None},
-            attrs={"name": name, "has_transformer": False},
+            attrs={"name": name},
         )
 
     @property
+    def checkpoint(self) -> Checkpoint:
+        if self.shim.checkpoint is None:
+            raise ValueError("The transformer is not initialised: train it, or load a trained one")
+        return self.shim.checkpoint
+
+    @property
     def transformer(self) -> Any:
-        return self.shim._hfmodel.transformer
+        return self.checkpoint.model
 
     @property
     def tokenizer(self) -> Any:
-        return self.shim._hfmodel.tokenizer
+        return self.checkpoint.tokenizer
 
     @property
     def windower(self) -> Windower:
@@ -67,16 +65,29 @@ class Encoder(Model):
             self._windower = Windower(self.tokenizer, min(self.window, limit))
         return self._windower
 
+    def to_bytes(self) -> bytes:
+        return self.shim.to_bytes()
+
+    def to_disk(self, path: Path | str) -> None:
+        if self.shim.checkpoint:
+            self.checkpoint.to_disk(Path(path))
+        else:
+            super().to_disk(path)
+
+    def from_bytes(self, bytes_data: bytes) -> Model:
+        if self.shim.from_bytes(bytes_data).checkpoint:
+            self.set_dim("nO", self.transformer.config.hidden_size, force=True)
+        return self
+
 
 def build_encoder(name: str, window: int = 192, bf16: bool = True) -> Model:
     return Encoder(name, window, bf16)
 
 
 def _init(model: Encoder, X: object = None, Y: object = None) -> None:
-    if not model.attrs["has_transformer"]:
-        loaded = huggingface_from_pretrained(model.attrs["name"], {}, {"dtype": "float32"})
-        set_pytorch_transformer(model, loaded)
-        model.shim.prepare()
+    if model.shim.checkpoint is None:
+        model.shim.load(Checkpoint.from_pretrained(model.attrs["name"]))
+        model.set_dim("nO", model.transformer.config.hidden_size)
 
 
 class _Batch(FullTransformerBatch):

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from spacy_transformers.layers.hf_shim import HFShim
-from thinc.api import Optimizer, torch2xp
+from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, torch2xp
 from torch import Tensor, nn
-from transformers.initialization import no_init_weights
 
 from spacy_lottery.pipeline import attention
+from spacy_lottery.pipeline.checkpoint import Checkpoint
 from spacy_lottery.pipeline.dropout import PooledDropout
 
 # The model types whose joined pass is tested against their plain one. Others run in buckets.
@@ -49,26 +48,30 @@ class _CachingLinear(nn.Linear):
 _FASTER: dict[type, type] = {nn.Linear: _CachingLinear, nn.Dropout: PooledDropout}
 
 
-class EncoderShim(HFShim):
-    """spacy-transformers' shim and file format, with a faster pass and a faster update."""
+class EncoderShim(PyTorchShim):
+    """Holds a checkpoint, once one is loaded, and runs it on the fast path."""
 
-    # Loading weights keeps this, since an optimizer's state may still be in its order.
-    _used_rows = torch.zeros(0, dtype=torch.long)
+    def __init__(self) -> None:
+        super().__init__(None)
+        self.checkpoint: Checkpoint | None = None
+        # Loading weights keeps this, since an optimizer's state may still be in its order.
+        self._used_rows = torch.zeros(0, dtype=torch.long)
 
-    def prepare(self) -> None:
-        """Switch a newly loaded model to the fast path."""
-        model = self._model.float()  # a checkpoint may be stored in half precision
+    def load(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        model = self._model = checkpoint.model.to(get_torch_default_device())
         for module in model.modules():
             module.__class__ = _FASTER.get(type(module), type(module))
         if model.config.model_type in PACKED_TYPES:
             model.config._attn_implementation = attention.NAME
         model.get_input_embeddings().sparse = True
 
+    def to_bytes(self) -> bytes:
+        return self.checkpoint.to_bytes() if self.checkpoint else b""
+
     def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
-        with no_init_weights():  # they are overwritten at once
-            super().from_bytes(bytes_data)
-        if self._model is not None:
-            self.prepare()
+        if bytes_data:
+            self.load(Checkpoint.from_bytes(bytes_data))
         return self
 
     @property
