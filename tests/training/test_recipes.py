@@ -77,7 +77,7 @@ def test_controster_learns_foreign_types_and_predicts_only_the_users(train, tmp_
         *("--out-of-domain", f"{tmp_path / 'b.conll'}::GPE=LOCATION,DATE=O"),
     )
     run = tmp_path / "run"
-    assert masked_stages(run) == ["member-1", "distil", "self-train"]
+    assert masked_stages(run) == ["warm-up", "member-1", "distil", "self-train"]
     backbone = spacy.load(run / "stages" / "out-of-domain-self-train" / "model")
     assert set(backbone.get_pipe("lottery_ner").labels) == {*LABELS, "MISC"}
     check_pipeline(run, "TwoPartHead")
