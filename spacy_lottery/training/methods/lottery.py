@@ -11,9 +11,8 @@ def lottery(plan: Plan) -> str:
 
 
 def supervised(plan: Plan) -> str:
-    return plan.train(
-        "finetune", plan.init(plan.head(others=True), labels=plan.corpora.get("clean"))
-    )
+    start = plan.init(plan.head(others=True), labels=plan.corpora.get("clean"))
+    return plan.train("finetune", start, settings={"budget.steps_factor": 28.0})
 
 
 def smooth_bound(plan: Plan) -> str:
