@@ -2,7 +2,7 @@
 
 from spacy_lottery.data.checks import check_training_data, remove_held_out
 from spacy_lottery.data.errors import DataError
-from spacy_lottery.data.files import check_output, read_lines, replacing
+from spacy_lottery.data.files import check_output, read_lines, replacing, write_json
 from spacy_lottery.data.language import blank
 from spacy_lottery.data.options import ReadOptions
 from spacy_lottery.data.reading import read_docs
@@ -32,4 +32,5 @@ __all__ = [
     "split_docs",
     "text_key",
     "write_docs",
+    "write_json",
 ]

@@ -1,5 +1,6 @@
 """Files in and out: numbered lines, folders, and writes that cannot damage anything."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -79,3 +80,8 @@ def _require(path: Path) -> None:
     if not path.is_file():
         # Readers look at the start of a file first, which would use up a pipe.
         raise DataError(path, "not a regular file. Save the data to a file and name that.")
+
+
+def write_json(path: Path, value: object) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")

@@ -12,7 +12,7 @@ from thinc.api import Config
 from spacy_lottery import data
 from spacy_lottery.evaluation.scores import format_scores, score_pipeline
 from spacy_lottery.training.pipelines import identity, read_config, replacing_folder
-from spacy_lottery.training.run import Run, write_json
+from spacy_lottery.training.run import Run
 from spacy_lottery.training.steps import Log
 
 
@@ -44,8 +44,8 @@ def finish(run: Run, gpu_id: int = -1, log: Log = print) -> Path:
     with replacing_folder(model) as scratch:
         shutil.copytree(run.result, scratch)
         config.to_disk(scratch / "config.cfg")
-        write_json(scratch / "meta.json", meta)
-    write_json(run.folder / "scores.json", scores)
+        data.write_json(scratch / "meta.json", meta)
+    data.write_json(run.folder / "scores.json", scores)
     log(f"\nThe pipeline is in {model}. Load it with:\n    nlp = spacy.load({str(model)!r})")
     return model
 

@@ -65,7 +65,7 @@ class Run:
             for role, docs in corpora.items()
             if role in plan.used or role == "test"
         }
-        write_json(
+        data.write_json(
             folder / _RECORD,
             {"lottery_run": FORMAT, "settings": asdict(settings), "corpora": about},
         )
@@ -74,7 +74,7 @@ class Run:
         log(f"Recipe {settings.recipe}: {' > '.join(step.name for step in plan.steps)}")
         run = cls(folder)
         # A project's commands depend on small files like this one, and need not hash the models.
-        write_json(folder / "plan.json", run._stamps())
+        data.write_json(folder / "plan.json", run._stamps())
         return run
 
     def advance(self, until: str = "finetune", gpu_id: int = -1, log: Log = print) -> None:
@@ -94,9 +94,9 @@ class Run:
             start = perf_counter()
             outcome = step.run(gpu_id, log)
             outcome |= {"stamp": stamp, "seconds": round(perf_counter() - start, 1)}
-            write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
+            data.write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
             gc.collect()  # a pipeline is full of cycles, and holds gigabytes
-        write_json(self.folder / "stages" / f"{until}.json", stamps)
+        data.write_json(self.folder / "stages" / f"{until}.json", stamps)
 
     def outcome(self, step: Step) -> dict[str, Any]:
         """What a finished step recorded, or nothing."""
@@ -145,8 +145,3 @@ def _check_folder(folder: Path, sources: Mapping[str, Source], settings: Setting
 
 def _is_run(folder: Path) -> bool:
     return (folder / _RECORD).is_file() and b'"lottery_run"' in (folder / _RECORD).read_bytes()
-
-
-def write_json(path: Path, value: Any) -> None:
-    with data.replacing(path) as scratch:
-        scratch.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
