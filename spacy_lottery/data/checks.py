@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from spacy.tokens import Doc
 
 from spacy_lottery.data.errors import DataError
+from spacy_lottery.data.labels import case_clashes
 from spacy_lottery.data.texts import text_key
 
 
@@ -15,7 +16,7 @@ def check_training_data(
 
     Keys name the corpora in messages. Dev and test sets, in `held_out`, get the same checks.
     """
-    spellings: dict[str, tuple[str, str]] = {}
+    labels: dict[str, set[str]] = {}
     for name, docs in (*train.items(), *(held_out or {}).items()):
         if not any(map(len, docs)):
             raise DataError(
@@ -23,21 +24,19 @@ def check_training_data(
                 "no sentences to use. Check that the file is not empty, and that it holds more"
                 " than the dev and test sentences, which are removed from training data.",
             )
-        labels = sorted({ent.label_ for doc in docs for ent in doc.ents})
-        if not labels:
+        labels[name] = {ent.label_ for doc in docs for ent in doc.ents}
+        if not labels[name]:
             raise DataError(
                 name,
                 f"no entity in {len(docs)} sentences. Run `spacy-lottery inspect` on it, and"
                 " check the tag column, --lang, or the term lists that labelled it.",
             )
-        for label in labels:
-            first, origin = spellings.setdefault(label.casefold(), (label, name))
-            if first != label:
-                raise DataError(
-                    name,
-                    f"the label {label!r} differs only in case from {first!r} in {origin},"
-                    " so they would be learnt as two types. Spell them alike.",
-                )
+    for label, name, first, origin in case_clashes(labels):
+        raise DataError(
+            name,
+            f"the label {label!r} differs only in case from {first!r} in {origin},"
+            " so they would be learnt as two types. Spell them alike.",
+        )
 
 
 def remove_held_out(

@@ -12,6 +12,7 @@ from spacy_lottery.data.files import input_files
 from spacy_lottery.data.inline import is_inline, read_inline
 from spacy_lottery.data.json_records import read_json
 from spacy_lottery.data.json_values import is_json
+from spacy_lottery.data.labels import case_clashes
 from spacy_lottery.data.options import ReadOptions
 from spacy_lottery.data.parallel import is_parallel, read_parallel
 from spacy_lottery.data.records import build_doc
@@ -49,10 +50,8 @@ def read_docs(
             report.entities.update(ent.label_ for ent in doc.ents)
             yield doc
         source.finish()
-    spellings: dict[str, str] = {}
-    for label in report.entities:
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
-            report.note(f"Warning: the labels {first!r} and {label!r} differ only in case.")
+    for label, _, first, _ in case_clashes({str(path): report.entities}):
+        report.note(f"Warning: the labels {first!r} and {label!r} differ only in case.")
 
 
 def _docs(source: Source) -> Iterator[Doc]:

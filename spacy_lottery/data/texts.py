@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from spacy.pipeline import Sentencizer
 from spacy.vocab import Vocab
@@ -29,6 +30,14 @@ _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{
 _IGNORED = re.compile("|".join(_BRACKETS) + r"|[\s`'\"‘’“”„«»\u200b]+")
 
 
+class RawText(NamedTuple):
+    """A text, and all that its record holds: a JSON object's keys or a table row's cells."""
+
+    place: str
+    text: str
+    fields: dict[str, Any]
+
+
 def read_texts(
     path: str | Path, report: ReadReport | None = None, *, wrapped: bool | None = None
 ) -> Iterator[str]:
@@ -38,11 +47,28 @@ def read_texts(
         documents in a folder, and not for a single file.
     """
     report = report or ReadReport()
-    wrapped = Path(path).is_dir() if wrapped is None else wrapped
-    for file in input_files(Path(path), _SUFFIXES, report):
-        for text in _texts(file, report, wrapped):
+    for raw in read_raw(path, report, wrapped=wrapped):
+        if raw.text.strip():
+            yield raw.text
+        else:
+            report.texts -= 1
+            report.drop("empty text", raw.place)
+
+
+def read_raw(
+    path: str | Path, report: ReadReport | None = None, *, wrapped: bool | None = None
+) -> Iterator[RawText]:
+    """As `read_texts`, but each record whole, even an empty one. A blank line is no record.
+
+    A record from a folder gets its file's name as "file".
+    """
+    report, path = report or ReadReport(), Path(path)
+    wrapped = path.is_dir() if wrapped is None else wrapped
+    for file in input_files(path, _SUFFIXES, report):
+        origin = {} if file == path else {"file": file.relative_to(path).as_posix()}
+        for place, text, fields in _records(file, report, wrapped):
             report.texts += 1
-            yield text
+            yield RawText(place, valid_text(text, place, report), origin | fields)
 
 
 def is_column_file(path: Path) -> bool:
@@ -93,60 +119,58 @@ def text_key(text: str) -> bytes:
     return blake2b(plain.encode(errors="replace"), digest_size=16).digest()
 
 
-def _texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[str]:
-    found: Iterator[tuple[str, str]]
+def _records(path: Path, report: ReadReport, wrapped: bool) -> Iterator[RawText]:
     if is_docbin(path):
-        found = ((place, doc.text) for place, doc in stored_docs(path, Vocab()))
-    elif is_json(path):
-        found = ((place, _json_text(value, place)) for place, value in read_json_values(path))
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        found = _table_texts(path)
-    elif is_column_file(path):
+        return (RawText(place, doc.text, {}) for place, doc in stored_docs(path, Vocab()))
+    if is_json(path):
+        return (_json_text(value, place) for place, value in read_json_values(path))
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return _table_texts(path)
+    if is_column_file(path):
         raise DataError(f"{path}:1", "a column file is not raw text. `convert` it to .spacy first.")
-    else:
-        yield from _line_texts(path, report, wrapped)
-        return
-    for place, text in found:
-        if text.strip():
-            yield valid_text(text, place, report)
-        else:
-            report.drop("empty text", place)
+    return _line_texts(path, report, wrapped)
 
 
-def _line_texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[str]:
+def _line_texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[RawText]:
     lines: list[str] = []
+    place = ""
     for number, line in chain(read_lines(path), [(0, "")]):
         if line := line.strip():
             if lines:
                 report.repair("line goes on from the one before", f"{path}:{number}")
+            else:
+                place = f"{path}:{number}"
             lines.append(line)
         if lines and not (wrapped and line and line.rstrip(_CLOSERS)[-1:] not in _STOPS):
-            yield "\n".join(lines)
+            yield RawText(place, "\n".join(lines), {})
             lines.clear()
 
 
-def _table_texts(path: Path) -> Iterator[tuple[str, str]]:
+def _table_texts(path: Path) -> Iterator[RawText]:
     header = next((line for _, line in read_lines(path)), "")
     separator = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=header.count)
+    csv.field_size_limit(2**31 - 1)  # the default would refuse a long document
     lines = (f"{line}\n" for _, line in read_lines(path))
     rows = csv.reader(lines, delimiter=separator, strict=True)
     try:
-        names = [name.strip().lower() for name in next(rows, [])]
+        headings = [name.strip() for name in next(rows, [])]
+        names = [name.lower() for name in headings]
         if "text" not in names:
             problem = 'no column is headed "text". Add that, or save one text a line as .txt.'
             raise DataError(f"{path}:1", problem)
         for row in filter(any, rows):
             if len(row) != len(names):
                 raise csv.Error(f"expected {len(names)} cells but found {len(row)}")
-            yield f"{path}:{rows.line_num}", row[names.index("text")].strip()
+            cells = dict(zip(headings, row, strict=True))
+            yield RawText(f"{path}:{rows.line_num}", row[names.index("text")].strip(), cells)
     except csv.Error as error:
         problem = f"not a valid table ({error}). Quote the texts, or save them as .txt or JSONL."
         raise DataError(f"{path}:{rows.line_num}", problem) from None
 
 
-def _json_text(value: object, place: str) -> str:
+def _json_text(value: object, place: str) -> RawText:
     if isinstance(value, dict):
-        return record_text(lower_keys(value), place)
+        return RawText(place, record_text(lower_keys(value), place), value)
     if not isinstance(value, str):
         raise DataError(place, f'{quote(value)} is not a text. Give an object with a "text".')
-    return value
+    return RawText(place, value, {})

@@ -1,7 +1,7 @@
 """Writing labelled data. The same docs always give the same bytes."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,33 @@ from spacy_lottery.data.tags import UNKNOWN
 
 # A DocBin is built in memory, and spaCy's full list of attributes would triple its size there.
 _ATTRS = ("ORTH", "NORM", "ENT_IOB", "ENT_TYPE")
+_FIELDS = "spacy_lottery.fields"  # in user_data, as JSON, some of which msgpack cannot hold
+_OWN_KEYS = ("text", "spans", "unknown")
 
 
-def write_docs(docs: Iterable[Doc], path: str | Path) -> int:
+def write_docs(docs: Iterable[Doc], path: str | Path, *, confidence_column: bool = False) -> int:
     """Write docs in the format of the suffix, and return their number.
 
     An older file at `path` is replaced only once every doc has been written.
     """
-    write = _WRITERS.get(Path(path).suffix.lower())
+    columns = partial(_write_text, partial(_column_rows, confidence_column=confidence_column))
+    writers: dict[str, Callable[[Iterable[Doc], Path], int]] = {
+        ".spacy": _write_docbin,
+        ".jsonl": partial(_write_text, _json_line),
+        ".conll": columns,
+        ".iob": columns,
+    }
+    write = writers.get(Path(path).suffix.lower())
     if write is None:
-        raise DataError(path, f"unknown output format. End the name in {', '.join(_WRITERS)}.")
+        raise DataError(path, f"unknown output format. End the name in {', '.join(writers)}.")
     with replacing(path) as scratch:
         return write(docs, scratch)
+
+
+def set_fields(doc: Doc, fields: Mapping[str, Any]) -> None:
+    """Keep an input record's other fields with its doc, for JSONL and DocBin to write."""
+    if kept := {key: value for key, value in fields.items() if key.lower() not in _OWN_KEYS}:
+        doc.user_data[_FIELDS] = json.dumps(kept)
 
 
 def _write_docbin(docs: Iterable[Doc], path: Path) -> int:
@@ -39,7 +54,8 @@ def _write_docbin(docs: Iterable[Doc], path: Path) -> int:
 
 def _write_text(render: Callable[[Doc], str], docs: Iterable[Doc], path: Path) -> int:
     count = 0
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    # Half an emoji in a kept field is written as the JSON escape that it came as.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for doc in docs:
             file.write(f"{render(doc)}\n")
             count += 1
@@ -52,27 +68,32 @@ def _json_line(doc: Doc) -> str:
         (start, end): {"start": start, "end": end, "label": label, "text": record.text[start:end]}
         for start, end, label in record.spans
     }
-    if Span.has_extension("confidence"):
-        for ent in doc.ents:
-            if (confidence := ent._.confidence) is not None:
-                spans[ent.start_char, ent.end_char]["confidence"] = round(float(confidence), 4)
-    item: dict[str, Any] = {"text": record.text, "spans": list(spans.values())}
+    for ent in doc.ents:
+        if (confidence := _confidence(ent)) is not None:
+            spans[ent.start_char, ent.end_char]["confidence"] = confidence
+    item: dict[str, Any] = json.loads(doc.user_data.get(_FIELDS, "{}"))
+    item |= {"text": record.text, "spans": list(spans.values())}
     if record.unknown:
         item["unknown"] = record.unknown
     return json.dumps(item, ensure_ascii=False)
 
 
-def _column_rows(doc: Doc) -> str:
+def _column_rows(doc: Doc, confidence_column: bool) -> str:
     tags = ["O" if token.ent_iob else UNKNOWN for token in doc]
+    confidences = ["_"] * len(doc)
     for ent in doc.ents:
+        confidence = _confidence(ent)
         for n, token in enumerate(token for token in ent if not token.is_space):
             tags[token.i] = f"{'I' if n else 'B'}-{ent.label_}"
-    return "".join(f"{token.text}\t{tags[token.i]}\n" for token in doc if not token.is_space)
+            confidences[token.i] = "_" if confidence is None else str(confidence)
+    cells = [confidences, tags] if confidence_column else [tags]
+    rows = (
+        [token.text, *row] for token, *row in zip(doc, *cells, strict=True) if not token.is_space
+    )
+    return "".join("\t".join(row) + "\n" for row in rows)
 
 
-_WRITERS: dict[str, Callable[[Iterable[Doc], Path], int]] = {
-    ".spacy": _write_docbin,
-    ".jsonl": partial(_write_text, _json_line),
-    ".conll": partial(_write_text, _column_rows),
-    ".iob": partial(_write_text, _column_rows),
-}
+def _confidence(ent: Span) -> float | None:
+    """Where `ent._.confidence` is stored: the extension exists only once a model is loaded."""
+    value = ent.doc.user_data.get(("._.", "confidence", ent.start_char, ent.end_char))
+    return None if value is None else round(float(value), 4)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, minibatch
 
+from spacy_lottery.data import case_clashes
 from spacy_lottery.errors import LotteryError
 
 BATCH_SIZE = 256
@@ -48,12 +49,8 @@ def keep_longest(spans: Iterable[Span]) -> list[Span]:
 
 def check_labels(labels: Mapping[str, Iterable[str]]) -> None:
     """Stop on labels that differ only in case. Keys name where each set of labels comes from."""
-    spellings: dict[str, tuple[str, str]] = {}
-    for name in sorted(labels):
-        for label in sorted(labels[name]):
-            first, origin = spellings.setdefault(label.casefold(), (label, name))
-            if first != label:
-                raise LotteryError(
-                    f"The label {label!r} of {name} differs only in case from {first!r} of"
-                    f" {origin}. Spell them alike, or rename a model's with --model-labels."
-                )
+    for label, name, first, origin in case_clashes({key: labels[key] for key in sorted(labels)}):
+        raise LotteryError(
+            f"The label {label!r} of {name} differs only in case from {first!r} of"
+            f" {origin}. Spell them alike, or rename a model's with --model-labels."
+        )

@@ -6,6 +6,7 @@ pads, within groups of similar length.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy
@@ -99,6 +100,10 @@ def packed_attention(
 ) -> tuple[Tensor, None]:
     """Take (1, heads, pieces, width) inputs and return (1, pieces, heads, width)."""
     heads, pieces, width = query.shape[1:]
+    attend = partial(_attend, scaling=scaling, dropout=dropout, sliding_window=sliding_window)
+    if len(layout.biases) == len(layout.biases[0]) == 1:  # one sequence needs no padding
+        q, k = query.to(value.dtype), key.to(value.dtype)
+        return attend(q, k, value, layout.biases[0]).transpose(1, 2).contiguous(), None
     sizes = [bias.numel() * heads for bias in layout.biases]
     padded = [
         _Pad.apply(x.transpose(1, 2).reshape(-1, width).to(value.dtype), layout).split(sizes)
@@ -107,20 +112,31 @@ def packed_attention(
     outputs = []
     for bias, *parts in zip(layout.biases, *padded, strict=True):
         q, k, v = (x.view(len(bias), heads, -1, width) for x in parts)
-        if sliding_window is not None and sliding_window < q.shape[2]:
-            steps = torch.arange(q.shape[2], device=q.device)
-            # Finite, so that a padded query keeps some key and gives no NaN.
-            bias = bias - 1e9 * ((steps[:, None] - steps).abs() >= sliding_window)
-        if q.requires_grad and q.device.type == "cpu":
-            # PyTorch's fused CPU attention is several times slower than this going backward.
-            weights = torch.add(bias, q @ k.mT, alpha=scaling).softmax(-1)
-            output = drop(weights.to(v.dtype), dropout) @ v
-        else:
-            output = nn.functional.scaled_dot_product_attention(
-                q, k, v, bias.to(q.dtype), dropout, scale=scaling
-            )
-        outputs.append(output.reshape(-1, width))
+        outputs.append(attend(q, k, v, bias).reshape(-1, width))
     return _Join.apply(torch.cat(outputs), layout).view(1, pieces, heads, width), None
+
+
+def _attend(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    bias: Tensor,
+    *,
+    scaling: float,
+    dropout: float,
+    sliding_window: int | None,
+) -> Tensor:
+    if sliding_window is not None and sliding_window < q.shape[2]:
+        steps = torch.arange(q.shape[2], device=q.device)
+        # Finite, so that a padded query keeps some key and gives no NaN.
+        bias = bias - 1e9 * ((steps[:, None] - steps).abs() >= sliding_window)
+    if q.device.type == "cpu" and (q.requires_grad or q.dtype == torch.bfloat16):
+        # PyTorch's fused CPU attention is several times slower in bf16, and going backward.
+        weights = torch.add(bias, q @ k.mT, alpha=scaling).softmax(-1)
+        return drop(weights.to(v.dtype), dropout) @ v
+    return nn.functional.scaled_dot_product_attention(
+        q, k, v, bias.to(q.dtype), dropout, scale=scaling
+    )
 
 
 AttentionInterface.register(NAME, packed_attention)

@@ -19,6 +19,8 @@ from transformers.initialization import no_init_weights
 from spacy_lottery.errors import LotteryError
 
 FORMAT = "spacy_lottery.encoder.v1"
+# In an encoder's config: it was trained with text in capitals recased, and must be run that way.
+RECASE = "spacy_lottery_recase"
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Checkpoint:
     def from_pretrained(cls, name: str) -> "Checkpoint":
         tokenizer = AutoTokenizer.from_pretrained(name)
         model = AutoModel.from_pretrained(name, dtype=torch.float32)
+        model.config.update({RECASE: True})
         with TemporaryDirectory() as folder:
             model.config.save_pretrained(folder)
             tokenizer.save_pretrained(folder)

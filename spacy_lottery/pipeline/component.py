@@ -16,8 +16,11 @@ from thinc.api import Model, Optimizer
 from torch import Tensor
 
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.pipeline.batching import parts
+from spacy_lottery.pipeline.confidence import Calibration
 from spacy_lottery.pipeline.gold import allowed_tags, word_mask
 from spacy_lottery.pipeline.heads.base import Head
+from spacy_lottery.pipeline.listener import TensorCleaner
 from spacy_lottery.pipeline.model import HeadShim, Scores
 
 # In a reference document's user_data: {name: array with one row a word}, for the loss to read.
@@ -25,6 +28,9 @@ from spacy_lottery.pipeline.model import HeadShim, Scores
 TARGETS = "targets"
 Targets = dict[str, Tensor]
 Loss = Callable[[Head, Scores, Targets], Tensor]
+Found = list[tuple[int, int, str, float]]  # start token, end token, label, confidence
+
+_PASS_TOKENS = 20_000  # the head copies its input, so it takes a batch of long documents in parts
 
 if not Span.has_extension("confidence"):
     Span.set_extension("confidence", default=None)
@@ -34,11 +40,27 @@ def likelihood(head: Head, scores: Scores, targets: Targets) -> Tensor:
     return head.loss(scores.values, scores.lengths, targets["allowed"])
 
 
-class LotteryNER(TrainablePipe):
-    """Sets `doc.ents` and `ent._.confidence`. Entities that are already set are kept."""
+class LotteryNER(TrainablePipe, TensorCleaner):
+    """Sets `doc.ents` and `ent._.confidence`. Entities that are already set are kept.
 
-    def __init__(self, vocab: Vocab, model: Model, name: str = "lottery_ner") -> None:
+    threshold: leave out the entities whose confidence is lower.
+    keep_tensors: leave `doc._.trf_data` on the documents, for code that reads it later.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str = "lottery_ner",
+        *,
+        threshold: float = 0.0,
+        keep_tensors: bool = False,
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise LotteryError(f"threshold is a probability from 0 to 1, got {threshold}")
         self.vocab, self.model, self.name = vocab, model, name
+        # Not in `cfg`, which loading fills in after the config and its overrides.
+        self.threshold, self.keep_tensors = threshold, keep_tensors
         self.cfg: dict[str, Any] = {"labels": []}
         self.scorer = _score
         self.loss: Loss = likelihood
@@ -55,6 +77,16 @@ class LotteryNER(TrainablePipe):
     @property
     def head(self) -> Head:
         return cast(HeadShim, self.model.shims[0]).head
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """With none, a confidence is the head's own probability. Training removes it."""
+        stored = self.cfg.get("calibration")
+        return Calibration(**stored) if stored else None
+
+    @calibration.setter
+    def calibration(self, value: Calibration | None) -> None:
+        self.cfg["calibration"] = value and value._asdict()
 
     def add_label(self, label: str) -> int:
         if label in self.labels:
@@ -78,11 +110,14 @@ class LotteryNER(TrainablePipe):
         self._require_labels()
         self.model.set_dim("nO", len(self.labels))
         self.model.initialize()
+        self.calibration = None
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[tuple[int, int, str, float]]]:
-        """For each document, its new entities as (start token, end token, label, confidence)."""
-        docs = list(docs)
-        found: list[list[tuple[int, int, str, float]]] = [[] for _ in docs]
+    def predict(self, docs: Iterable[Doc]) -> list[Found]:
+        """For each document, its new entities."""
+        return [found for part in parts(docs, len, _PASS_TOKENS) for found in self._predict(part)]
+
+    def _predict(self, docs: list[Doc]) -> list[Found]:
+        found: list[Found] = [[] for _ in docs]
         words = [numpy.flatnonzero(word_mask(doc)) for doc in docs]
         if not any(map(len, words)):
             return found
@@ -91,20 +126,26 @@ class LotteryNER(TrainablePipe):
         owners = numpy.arange(len(docs)).repeat(scores.lengths)
         taken = [doc.to_array(ENT_IOB) % 2 == 1 for doc in docs]
         taken_words = numpy.concatenate([t[w] for t, w in zip(taken, words, strict=True)])
-        for entity in self.head.decode(scores.values, scores.lengths, taken_words):
+        entities = self.head.decode(scores.values, scores.lengths, taken_words)
+        confidences = [entity.confidence for entity in entities]
+        if calibration := self.calibration:
+            confidences = calibration(confidences).tolist()
+        for entity, confidence in zip(entities, confidences, strict=True):
             i, start, end = owners[entity.start], tokens[entity.start], tokens[entity.end - 1] + 1
-            if not taken[i][start:end].any():  # the head does not see entities on whitespace
-                found[i].append((start, end, self.cfg["labels"][entity.type], entity.confidence))
+            # The head does not see entities on whitespace.
+            if confidence >= self.threshold and not taken[i][start:end].any():
+                found[i].append((start, end, self.cfg["labels"][entity.type], confidence))
         return found
 
-    def set_annotations(
-        self, docs: Iterable[Doc], scores: list[list[tuple[int, int, str, float]]]
-    ) -> None:
+    def set_annotations(self, docs: Iterable[Doc], scores: list[Found]) -> None:
+        docs = list(docs)
         for doc, entities in zip(docs, scores, strict=True):
             spans = [Span(doc, start, end, label) for start, end, label, _ in entities]
             doc.set_ents([*doc.ents, *spans])
             for span, (*_, confidence) in zip(spans, entities, strict=True):
                 span._.confidence = confidence
+        if not self.keep_tensors:
+            self.drop_tensors(docs)
 
     def update(
         self,
@@ -117,6 +158,7 @@ class LotteryNER(TrainablePipe):
         examples = list(examples)
         if not any(word_mask(eg.predicted).any() for eg in examples):
             return losses or {}
+        self.calibration = None
         return super().update(examples, drop=drop, sgd=sgd, losses=losses)
 
     def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Tensor]:

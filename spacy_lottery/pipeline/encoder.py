@@ -1,6 +1,7 @@
 """The model of the `transformer` component."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from spacy_transformers.data_classes import FullTransformerBatch, TransformerDat
 from thinc.api import Model, Ragged, torch2xp, xp2torch
 from transformers.utils.generic import ModelOutput
 
-from spacy_lottery.pipeline.checkpoint import Checkpoint
+from spacy_lottery.pipeline.batching import parts
+from spacy_lottery.pipeline.checkpoint import RECASE, Checkpoint
 from spacy_lottery.pipeline.shim import EncoderShim
 from spacy_lottery.pipeline.windows import Windower, Windows
 
@@ -32,6 +34,7 @@ class Encoder(Model):
             raise ValueError(f"window must be at least 16 wordpieces, got {window}")
         self.window, self.bf16 = window, bf16
         self.shim = EncoderShim()
+        self.pid = os.getpid()
         self._windower: Windower | None = None
         super().__init__(
             "transformer",
@@ -62,7 +65,8 @@ class Encoder(Model):
         if self._windower is None or self._windower.tokenizer is not self.tokenizer:
             positions = getattr(self.transformer.config, "max_position_embeddings", None)
             limit = positions - self.shim.first_position if positions else self.window
-            self._windower = Windower(self.tokenizer, min(self.window, limit))
+            recase = getattr(self.transformer.config, RECASE, False)
+            self._windower = Windower(self.tokenizer, min(self.window, limit), recase)
         return self._windower
 
     def to_bytes(self) -> bytes:
@@ -98,15 +102,22 @@ class _Batch(FullTransformerBatch):
 
 
 def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[_Batch, Callable]:
+    if model.pid != os.getpid():
+        # A worker of `n_process`. After a fork OpenMP would wait for ever for the parent's
+        # threads, and in any case the workers share the cores.
+        torch.set_num_threads(1)
+        model.pid = os.getpid()
     windows = model.windower(docs)
     ids = torch.from_numpy(numpy.concatenate([doc.ids for doc in windows]))
     lengths = [length for doc in windows for length in doc.lengths]
-    passes = [lengths] if is_train and lengths else list(_passes(lengths))
-    parts = [
-        model.shim.encode(part, sizes, train=is_train, bf16=model.bf16)
-        for part, sizes in zip(ids.split([sum(sizes) for sizes in passes]), passes, strict=False)
-    ]
-    hidden = torch.cat(parts or [torch.zeros(0, model.get_dim("nO"), device=model.shim.device)])
+    if is_train and lengths:
+        hidden = model.shim.encode(ids, lengths, train=True, bf16=model.bf16)
+    else:
+        hidden = torch.empty(len(ids), model.get_dim("nO"), device=model.shim.device)
+        pieces = slice(0, 0)
+        for sizes in parts(lengths, int, _PASS_PIECES):
+            pieces = slice(pieces.stop, pieces.stop + sum(sizes))
+            hidden[pieces] = model.shim.encode(ids[pieces], sizes, train=False, bf16=model.bf16)
     rows = hidden.detach().split([len(doc.ids) for doc in windows])
     data = [_doc_data(model, doc, row) for doc, row in zip(windows, rows, strict=True)]
 
@@ -116,15 +127,6 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[_Batch, C
         return docs
 
     return replace(_Batch.empty(0), cached_doc_data=data), backprop  # type: ignore[return-value]
-
-
-def _passes(lengths: list[int]) -> Iterator[list[int]]:
-    start = total = 0
-    for i, length in enumerate(lengths):
-        total += length
-        if total >= _PASS_PIECES or i == len(lengths) - 1:
-            yield lengths[start : i + 1]
-            start, total = i + 1, 0
 
 
 def _doc_data(model: Encoder, doc: Windows, hidden: torch.Tensor) -> TransformerData:

@@ -1,16 +1,53 @@
 """The layer through which the head listens to the `transformer` component."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy
 from spacy.tokens import Doc
 from spacy_transformers.layers import TransformerListener
+from spacy_transformers.pipeline_component import DOC_EXT_ATTR
 from thinc.api import Model
 from transformers.utils.generic import ModelOutput
 
 _NO_TRANSFORMER = "lottery_ner needs the `transformer` component to run before it"
+
+
+class TensorCleaner:
+    """Lets a component drop `doc._.trf_data`, unless a later component listens to it too.
+
+    That one would go on with zeros. Only a `spacy.ty.ListenedToComponent` is shown the components
+    after it, however the pipeline was put together, so this is one to which nothing listens.
+    """
+
+    model: Model
+    listeners: tuple[Model, ...] = ()
+    listening_components: tuple[str, ...] = ()
+    listener_map: Mapping[str, Sequence[Model]] = MappingProxyType({})
+    # Never unset: spaCy does not show a disabled component again when it is enabled.
+    _read_later = False
+
+    def add_listener(self, listener: Model, component_name: str) -> None:
+        raise ValueError("Nothing can listen to lottery_ner. Listen to `transformer`.")
+
+    def remove_listener(self, listener: Model, component_name: str) -> bool:
+        return False
+
+    def find_listeners(self, component: object) -> None:
+        self._read_later = self._read_later or _listens(component)
+
+    def drop_tensors(self, docs: Iterable[Doc]) -> None:
+        if not self._read_later and _listens(self):
+            for doc in docs:
+                doc.user_data.pop(("._.", DOC_EXT_ATTR, None, None), None)
+
+
+def _listens(component: object) -> bool:
+    model = getattr(component, "model", None)
+    nodes = model.walk() if isinstance(model, Model) else ()
+    return any(isinstance(node, TransformerListener) for node in nodes)
 
 
 def build_listener(upstream: str = "*") -> Model:

@@ -1,6 +1,7 @@
 """Small pipelines, heads and labels for the tests of the model and its methods."""
 
 import numpy
+import pytest
 import spacy
 import torch
 from spacy.tokens import Doc
@@ -67,6 +68,15 @@ def allow(rows, n_tags=5):
     for row, tags in zip(allowed, rows, strict=True):
         row[slice(None) if tags is None else list(tags) if isinstance(tags, set) else tags] = True
     return torch.from_numpy(allowed)
+
+
+def assert_same(docs, others):
+    docs, others = ([ent for doc in side for ent in doc.ents] for side in (docs, others))
+    assert docs
+    for ours, theirs in zip(docs, others, strict=True):
+        assert (ours.text.split(), ours.label_) == (theirs.text.split(), theirs.label_)
+        assert ours._.confidence == pytest.approx(theirs._.confidence, abs=1e-4)
+        assert 0 < ours._.confidence <= 1
 
 
 def encoder_weights(nlp):

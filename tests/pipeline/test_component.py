@@ -5,7 +5,7 @@ import numpy
 import pytest
 import spacy
 import torch
-from pipeline.building import HEADS, LABELS, examples, make_nlp, part, scramble, tagged
+from pipeline.building import HEADS, LABELS, assert_same, examples, make_nlp, part, scramble, tagged
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from tiny import EXAMPLE, save_encoder
@@ -19,15 +19,6 @@ AWKWARD = ["", " \n ", "🦠 in 👩‍⚕️ Malawi", "see " + "qz" * 5000 + " 
 @pytest.fixture(scope="module", params=HEADS)
 def nlp(request, encoder):
     return scramble(make_nlp(encoder, request.param), 0.1 if request.param == "span" else 0.5)
-
-
-def assert_same(docs, others):
-    docs, others = ([ent for doc in side for ent in doc.ents] for side in (docs, others))
-    assert docs
-    for ours, theirs in zip(docs, others, strict=True):
-        assert (ours.text.split(), ours.label_) == (theirs.text.split(), theirs.label_)
-        assert ours._.confidence == pytest.approx(theirs._.confidence, abs=1e-4)
-        assert 0 < ours._.confidence <= 1
 
 
 def test_a_result_does_not_depend_on_its_batch(nlp):
@@ -102,13 +93,31 @@ def test_a_missing_transformer_is_an_error(encoder):
         alone.initialize(lambda: examples(alone))
 
 
-def test_inference_imports_no_training_code(encoder, tmp_path):
+LOAD = """
+import sys
+
+def ours():
+    print(*sorted(name.partition(".")[2] for name in sys.modules if "spacy_lottery." in name))
+
+def refuse(event, args):
+    assert event not in ("pickle.find_class", "socket.getaddrinfo", "socket.connect"), args
+
+import spacy
+sys.addaudithook(refuse)
+spacy.blank("en")
+ours()
+spacy.load(sys.argv[1], config={"components.transformer.model.name": "no/such-encoder"})("Flu")
+ours()
+"""
+
+
+def test_loading_needs_no_network_no_pickle_and_no_training_code(encoder, tmp_path):
     make_nlp(encoder).to_disk(tmp_path)
-    code = "import spacy, sys; spacy.load(sys.argv[1])('Flu in Ohio'); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-c", LOAD, tmp_path], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    parts = {name.split(".")[1] for name in run.stdout.split() if name.startswith("spacy_lottery.")}
-    assert parts == {"errors", "pipeline"}
+    blank, loaded = (set(line.split()) for line in run.stdout.splitlines())
+    assert blank == {"pipeline", "pipeline.factory", "training", "training.progress"}
+    assert {name.partition(".")[0] for name in loaded - blank} == {"errors", "pipeline"}
 
 
 def assert_learns(nlp, optimizer):

@@ -70,6 +70,7 @@ def test_a_marked_word_has_its_first_piece_masked(tokenizer):
         ("It spread very fast . Many fell ill .", [0, 5]),
         ('" It spread very fast . " Many fell ill', [0, 7]),
         ('It spread very fast . " Many fell ill "', [0, 5]),
+        ('" It spread fast . " Many fell ill too . " Few died "', [0, 6, 11]),
         ("Dr . Banda said so", [0]),
         ("They spoke to John F . Kennedy today", [0]),
         ("They sell fruit , etc . and more", [0]),
