@@ -19,6 +19,7 @@ from spacy_lottery.cli import app
 from spacy_lottery.data import write_docs
 from spacy_lottery.data.parallel import partner_files
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.labelling.provenance import Provenance
 from spacy_lottery.training.stamps import checksum
 
 ROLES = ("clean", "weak", "dev", "test")
@@ -58,6 +59,8 @@ def prepare(given: dict[str, str], project: dict[str, Any]) -> None:
         if is_stale(folder, commands, named_files(commands, folder)):
             for command in commands:
                 app(command, prog_name="spacy-lottery", standalone_mode=False)
+            if provenance := Provenance.load(Path(own.get("weak", "").partition("::")[0])):
+                provenance.save(folder / "weak.spacy")
     pending = folder / "inputs.pending"
     if pending.exists():
         pending.write_text(json.dumps([json.loads(pending.read_text()), outputs(folder)]))
@@ -82,6 +85,8 @@ def own_commands(own: dict[str, str], folder: Path, lang: str) -> list[list[str]
             value = (own | files).get(key, "")
             for item in [value] if existing_paths(value) else shlex.split(value):
                 label += [f"--{key.replace('_', '-')}", item]
+        for role in sorted(files.keys() & {"dev", "test"}):
+            label += ["--gold", files[role]]
         commands.append(label)
     shared = ["--lang", lang, *(["--label-map", own["label_map"]] if "label_map" in own else [])]
     return [command + shared for command in commands]

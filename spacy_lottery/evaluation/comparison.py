@@ -43,12 +43,16 @@ class Comparison:
         """The gold documents whose text never came."""
         return [doc for key, docs in self._waiting.items() if key not in self._last for doc in docs]
 
+    def spans(self, source: str | None = None) -> Iterator[tuple[Iterable[Span], Doc]]:
+        """For each pair, the entities or one source's spans at the gold offsets, and the gold."""
+        for doc, gold in self.pairs():
+            yield _onto(doc.ents if source is None else doc.spans.get(source, ()), doc, gold), gold
+
     def tally(self, source: str | None = None, paired_only: bool = False) -> Tally:
         """Count the entities, or one source's spans. Those of unpaired gold count as missed."""
         tally = Tally()
-        for doc, gold in self.pairs():
-            spans = doc.ents if source is None else doc.spans.get(source, ())
-            tally.add(_onto(spans, doc, gold), gold)
+        for spans, gold in self.spans(source):
+            tally.add(spans, gold)
         for gold in () if paired_only else self.unpaired():
             tally.add((), gold)
         return tally
@@ -56,8 +60,8 @@ class Comparison:
     def false_hits(self, source: str) -> Counter[tuple[str, str]]:
         """How often each (text, label) of a source is not a gold entity."""
         wrong = Counter[tuple[str, str]]()
-        for doc, gold in self.pairs():
-            for span in _onto(doc.spans.get(source, ()), doc, gold):
+        for spans, gold in self.spans(source):
+            for span in spans:
                 one = Tally()
                 one.add([span], gold)
                 if one.predicted and not one.correct:

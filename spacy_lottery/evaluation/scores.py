@@ -3,12 +3,50 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-Mention = tuple[int, int, str]  # start character, end character, label
+
+class Mention(NamedTuple):
+    """An entity by its character offsets."""
+
+    start: int
+    end: int
+    label: str
+    confidence: float | None = None
+
+    def overlaps(self, other: "Mention") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+class Judged(NamedTuple):
+    """A text's gold entities, and those of its predictions that can be called right or wrong."""
+
+    text: str
+    gold: list[Mention]
+    predicted: list[Mention]
+
+    @property
+    def correct(self) -> list[Mention]:
+        truth = {mention[:3] for mention in self.gold}
+        return [mention for mention in self.predicted if mention[:3] in truth]
+
+
+def mentions(spans: Iterable[Span]) -> list[Mention]:
+    return [Mention(span.start_char, span.end_char, span.label_) for span in spans]
+
+
+def judge(predicted: Iterable[Mention], gold: Doc) -> Judged:
+    """Set predictions for the text of `gold` beside its entities, whatever their tokenisation.
+
+    A gold span that does not fit the tokens is still an entity to be found. A prediction that
+    lies wholly on unknown tokens can be judged neither right nor wrong, and is left out.
+    """
+    truth = {*mentions(gold.ents), *(Mention(*x) for x in gold.user_data.get("unaligned", ()))}
+    kept = [mention for mention in predicted if not _is_unknown(mention, gold, truth)]
+    return Judged(gold.text, sorted(truth), kept)
 
 
 @dataclass
@@ -20,32 +58,22 @@ class Tally:
     correct: Counter[str] = field(default_factory=Counter)
 
     def add(self, predicted: Iterable[Span], gold: Doc) -> None:
-        """Count the spans predicted for the text of `gold`, whatever their tokenisation.
+        self.count(judge(mentions(predicted), gold))
 
-        A gold span that does not fit the tokens is still an entity to be found. A prediction that
-        lies wholly on unknown tokens can be judged neither right nor wrong, and is left out.
-        """
-        truth = {(e.start_char, e.end_char, e.label_) for e in gold.ents}
-        truth.update(
-            (start, end, label) for start, end, label in gold.user_data.get("unaligned", ())
-        )
-        self.gold.update(label for _, _, label in truth)
-        for span in predicted:
-            if (span.start_char, span.end_char, span.label_) in truth:
-                self.correct[span.label_] += 1
-            elif _is_unknown(span, gold, truth):
-                continue
-            self.predicted[span.label_] += 1
+    def count(self, judged: Judged) -> None:
+        self.gold.update(mention.label for mention in judged.gold)
+        self.predicted.update(mention.label for mention in judged.predicted)
+        self.correct.update(mention.label for mention in judged.correct)
 
     def scores(self) -> dict[str, Any]:
         """Micro scores, scores by type, and their mean weighted by gold support."""
         per_type = {
-            label: _prf(self.correct[label], self.predicted[label], self.gold[label])
+            label: prf(self.correct[label], self.predicted[label], self.gold[label])
             | {"support": self.gold[label]}
             for label in sorted(self.gold | self.predicted)
         }
         total = self.gold.total()
-        micro = _prf(self.correct.total(), self.predicted.total(), total)
+        micro = prf(self.correct.total(), self.predicted.total(), total)
         weighted = {
             key: sum(row[key] * row["support"] for row in per_type.values()) / max(total, 1)
             for key in micro
@@ -57,12 +85,16 @@ class Tally:
         }
 
 
+def score_judged(texts: Iterable[Judged]) -> dict[str, Any]:
+    tally = Tally()
+    for judged in texts:
+        tally.count(judged)
+    return tally.scores()
+
+
 def score_docs(pairs: Iterable[tuple[Doc, Doc]]) -> dict[str, Any]:
     """Score (predicted, gold) pairs of documents over the same texts."""
-    tally = Tally()
-    for predicted, gold in pairs:
-        tally.add(predicted.ents, gold)
-    return tally.scores()
+    return score_judged(judge(mentions(predicted.ents), gold) for predicted, gold in pairs)
 
 
 def score_pipeline(nlp: Language, gold: Iterable[Doc]) -> dict[str, Any]:
@@ -86,14 +118,14 @@ def format_scores(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _is_unknown(span: Span, gold: Doc, truth: set[Mention]) -> bool:
-    tokens = gold.char_span(span.start_char, span.end_char, alignment_mode="expand")
+def _is_unknown(span: Mention, gold: Doc, truth: set[Mention]) -> bool:
+    tokens = gold.char_span(span.start, span.end, alignment_mode="expand")
     if tokens is None or any(token.ent_iob for token in tokens):
         return False
-    return not any(start < span.end_char and span.start_char < end for start, end, _ in truth)
+    return not any(map(span.overlaps, truth))
 
 
-def _prf(correct: int, predicted: int, gold: int) -> dict[str, float]:
+def prf(correct: int, predicted: int, gold: int) -> dict[str, float]:
     return {
         "p": correct / max(predicted, 1),
         "r": correct / max(gold, 1),

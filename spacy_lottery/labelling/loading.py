@@ -41,13 +41,18 @@ class TermFile(NamedTuple):
             yield TermFile(path, self.label or (path.stem if is_named else ""))
 
     def load(self, case: Case, report: ReadReport) -> TermSource:
-        if self.label:
-            source = TermSource(read_term_list(self.path, self.label, report), case)
+        return TermFileSource(self, case, report)
+
+
+class TermFileSource(TermSource):
+    def __init__(self, file: TermFile, case: Case, report: ReadReport) -> None:
+        self.file = file
+        if file.label:
+            super().__init__(read_term_list(file.path, file.label, report), case)
         else:
-            source = TermSource(read_term_table(self.path, report), case)
-        if not len(source):
-            raise DataError(self.path, "holds no term. Check the file.")
-        return source
+            super().__init__(read_term_table(file.path, report), case)
+        if not len(self):
+            raise DataError(file.path, "holds no term. Check the file.")
 
 
 def load_sources(

@@ -19,6 +19,7 @@ class PatternSource:
     """A JSONL file in the entity ruler's format. As there, phrases match in their own case."""
 
     def __init__(self, path: Path, nlp: Language) -> None:
+        self.path = path
         self.labels: set[str] = set()
         self._matcher = Matcher(nlp.vocab, validate=True)
         phrases = []

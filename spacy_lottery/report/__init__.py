@@ -1,1 +1,1 @@
-"""The page that tells what a run achieved, where its model is wrong, and what to do next."""
+"""The report: its figures, which are plain JSON, and the page that shows them."""

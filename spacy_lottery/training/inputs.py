@@ -1,13 +1,16 @@
 """Reading and checking a run's data, before anything is trained."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spacy.tokens import Doc, Span
 
 from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.evaluation.weak_labels import ORIGINS, WEAK_LABELS, copy_weak_labels, origins
+from spacy_lottery.labelling.provenance import Provenance
+from spacy_lottery.labelling.renaming import parse_renamings
 from spacy_lottery.pipeline.gold import COVERS
 from spacy_lottery.training.sentences import split_sentences
 
@@ -23,13 +26,13 @@ class Source:
     def parse(cls, text: str) -> "Source":
         """Read FILE, or FILE::OLD=NEW,OLD=NEW."""
         path, _, pairs = text.partition("::")
-        rename = {}
-        for pair in filter(None, pairs.split(",")):
-            old, _, new = (part.strip() for part in pair.partition("="))
-            if not old or not new:
-                raise LotteryError(f"Write a label map as FILE::OLD=NEW,OLD=NEW, not {text!r}")
-            rename[old] = new
-        return cls(Path(path), rename)
+        usage = f"Write a label map as FILE::OLD=NEW,OLD=NEW, not {text!r}"
+        return cls(Path(path), parse_renamings(pairs, usage))
+
+    def provenance(self) -> Provenance | None:
+        """How `label` made this file, if it did."""
+        found = Provenance.load(self.path)
+        return found and replace(found, names=self.rename)
 
 
 def name_sources(
@@ -73,7 +76,11 @@ def read_corpora(
     for role in [role for role in corpora if role not in held_out]:
         train[role], removed = _without(keys, corpora[role])
         if removed:
-            log(f"Removed {removed} dev and test sentences from the {role} data.")
+            log(f"Removed {len(removed)} dev and test sentences from the {role} data.")
+        if role == "weak":
+            for gold in held_out.values():
+                if not copy_weak_labels(removed, gold):
+                    _apply_sources(sources[role].provenance(), gold)
     data.check_training_data(
         *(
             {f"{sources[r].path} ({r})": docs for r, docs in part.items()}
@@ -84,20 +91,38 @@ def read_corpora(
     for role in train.keys() - {"clean"}:
         covered = labels_of(train[role])
         for doc in train[role]:
-            doc.user_data = {COVERS: covered}
+            doc.user_data = {COVERS: covered} | ({ORIGINS: origins(doc)} if doc.spans else {})
             doc.spans.clear()
     return train | held_out
+
+
+def keep_provenance(sources: Mapping[str, Source], corpus: Path) -> None:
+    """Record the weak sources beside the run's weak `corpus`, for reports on other gold data."""
+    if corpus.is_file() and "weak" in sources and (found := sources["weak"].provenance()):
+        found.save(corpus)
+    else:
+        Provenance.path(corpus).unlink(missing_ok=True)
+
+
+def _apply_sources(provenance: Provenance | None, gold: list[Doc]) -> None:
+    """Now, while the term lists are still those that made the weak data."""
+    texts = [doc.text for doc in gold]
+    for doc in gold:
+        doc.user_data.pop(WEAK_LABELS, None)  # the file may be another run's corpus
+    if provenance and not provenance.obstacle(texts):
+        for doc, spans in zip(gold, provenance.label(texts), strict=True):
+            doc.user_data[WEAK_LABELS] = spans
 
 
 def labels_of(docs: list[Doc]) -> list[str]:
     return sorted({ent.label_ for doc in docs for ent in doc.ents})
 
 
-def _without(keys: set[bytes], docs: list[Doc]) -> tuple[list[Doc], int]:
-    """The docs less the held-out sentences, also those inside a longer text, and their number."""
+def _without(keys: set[bytes], docs: list[Doc]) -> tuple[list[Doc], list[Doc]]:
+    """The docs less the held-out sentences, also those inside a longer text, and those."""
     if not keys:
-        return docs, 0
-    kept, removed = [], 0
+        return docs, []
+    kept, removed = [], []
     for doc in docs:
         parts = [doc] if data.text_key(doc.text) in keys else split_sentences(doc)
         rest = [
@@ -106,7 +131,7 @@ def _without(keys: set[bytes], docs: list[Doc]) -> tuple[list[Doc], int]:
             if keys.isdisjoint(map(data.text_key, {part.text, *part.text.splitlines()}))
         ]
         kept += [doc] if len(rest) == len(parts) else rest
-        removed += len(parts) - len(rest)
+        removed += [part for part in parts if part not in rest]
     return kept, removed
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Many = list[str] | None
 _NO_FILTERS = {"min_words": 0, "min_chars": 0, "max_chars": None, "deduplicate": False}
+_USAGE = "--model-labels takes OLD=NEW. To leave a label out, do not name it."
 
 
 def command(
@@ -40,6 +41,10 @@ def command(
         Many, Option(metavar="OLD=NEW,...", help="The models' labels to keep, and their names.")
     ] = None,
     clean: Annotated[Path | None, Option(help="Gold data, to weight sources by precision.")] = None,
+    gold: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Dev or test data, for a report to score the sources on."),
+    ] = None,
     use_filters: Annotated[
         bool, Option("--filter", help="Drop repeats, and texts outside ControSTER's limits.")
     ] = False,
@@ -62,10 +67,14 @@ def command(
     from spacy_lottery import data, labelling
     from spacy_lottery.environment import import_code
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
+    from spacy_lottery.labelling.provenance import Provenance
+    from spacy_lottery.labelling.renaming import parse_renamings
 
     terms = [*(terms or ()), *(more_terms or ())]
     lists = [labelling.TermFile.parse(value).path for value in terms]
-    data.check_output(output, text, clean, code, label_map, *lists, *patterns or (), *model or ())
+    inputs = text, clean, code, label_map, *lists, *(patterns or ()), *(model or ()), *(gold or ())
+    for path in (output, Provenance.path(output)):
+        data.check_output(path, *inputs)
     if code:
         import_code(code)
     nlp, report = data.blank(lang), data.ReadReport()
@@ -77,11 +86,13 @@ def command(
         functions=function or (),
         models=model or (),
         case={name: rule for name, _, rule in (value.rpartition("=") for value in case or ())},
-        model_labels=_renamings(model_labels or []),
+        model_labels=parse_renamings(",".join(model_labels or ()), _USAGE, keep_bare=True),
         report=report,
     )
     labelling.check_labels({name: source.labels for name, source in sources.items()})
     weights = _weigh(sources, clean, nlp, settings) if clean else None
+    held_out = (doc for path in gold or () for doc in data.read_docs(path, nlp, settings))
+    provenance = Provenance.of(sources, lang, weights, held_out)
 
     limits = zip(_NO_FILTERS, (min_words, min_chars, max_chars, deduplicate), strict=True)
     filters: dict = {} if use_filters else dict(_NO_FILTERS)
@@ -102,6 +113,7 @@ def command(
             raise data.DataError(text, "no text to label. Check the file and the filters.")
 
     count = data.write_docs(docs(), output)
+    provenance.save(output)
     print(f"\n{format_sources(stats)}")
     _print_case_misses(sources)
     print(f"\n{corpus}\nWrote {count} sentences to {output}.")
@@ -119,15 +131,6 @@ def _texts(
     for doc in data.read_docs(path, nlp, settings):
         report.texts += 1
         yield doc.text
-
-
-def _renamings(values: list[str]) -> dict[str, str]:
-    """A name with no "=" keeps its label as it is."""
-    pairs = (item.partition("=") for value in values for item in value.split(",") if item.strip())
-    renamings = {old.strip(): (new if equals else old).strip() for old, equals, new in pairs}
-    if "" in renamings.values():
-        raise LotteryError("--model-labels takes OLD=NEW. To leave a label out, do not name it.")
-    return renamings
 
 
 def _weigh(
