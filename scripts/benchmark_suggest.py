@@ -48,16 +48,16 @@ def candidates(run: Run, files: dict[str, Path]) -> dict[bytes, Doc]:
 def additions(arm: str, run: Run, pool: dict[bytes, Doc], n: int) -> list[Doc]:
     if arm == "random":
         return random.Random(run.settings.seed).sample(list(pool.values()), n)
+    nlp = spacy.load(run.folder / "model")
     # `suggest` cuts a long record into sentences. Its gold labels come whole, at its whole cost.
     records = {
         data.text_key(part.text): key
         for key, doc in pool.items()
-        for part in (*split_sentences(doc), doc)
+        for part in (*split_sentences(nlp.make_doc(doc.text)), doc)
     }
-    nlp = spacy.load(run.folder / "model")
-    chosen = suggest(nlp, (doc.text for doc in pool.values()), n)
+    chosen = suggest(nlp, (doc.text for doc in pool.values()), 2 * n)
     keys = dict.fromkeys(records[data.text_key(doc.text)] for doc in chosen)
-    return [pool[key] for key in keys]
+    return [pool[key] for key in keys][:n]
 
 
 def finetune(run: Run, added: list[Doc], gpu_id: int) -> dict[str, Any]:

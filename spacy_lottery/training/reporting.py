@@ -184,6 +184,14 @@ class Review:
         texts, notes = {text_key(doc.text) for doc in gold}, []
         if shared := sum(text_key(doc.text) in texts for doc in self.corpus("clean")):
             notes.append(f"Training had {shared} of the gold sentences, which flatters the model.")
+        if "clean_only" in self.models:
+            steps = (self._trained.get(self.models[key]) for key in ("clean_only", "final"))
+            short, long = (len(self.run.outcome(s).get("losses", ())) if s else 0 for s in steps)
+            if 0 < 1.5 * short < long:
+                notes.append(
+                    f"The clean-only model had {short} steps and the last stage {long}, so some of"
+                    " a gain may come from training longer."
+                )
         if "clean_only" in self.models and not self.corpus("dev"):
             notes.append(
                 "Test data never chooses the result. With --dev, a run keeps the clean-only model"

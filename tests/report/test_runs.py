@@ -151,6 +151,13 @@ def test_a_threshold_leaves_out_entities(cli, encoder, files, tmp_path):
     assert counts[0]["spurious"] > counts[1]["spurious"] == 0
 
 
+def test_suggest_skips_the_runs_gold_sentences(cli, trained, tmp_path):
+    text = trained / "corpus" / "test.spacy"
+    assert "No sentence is left" in cli(
+        "suggest", trained / "model", text, tmp_path / "a.jsonl", code=1
+    )
+
+
 class TestWeakLabelsOnGold:
     @pytest.fixture(autouse=True)
     def folder(self, tmp_path, monkeypatch):
