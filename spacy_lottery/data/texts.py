@@ -158,7 +158,7 @@ def _table_texts(path: Path) -> Iterator[RawText]:
         if "text" not in names:
             problem = 'no column is headed "text". Add that, or save one text a line as .txt.'
             raise DataError(f"{path}:1", problem)
-        for row in filter(any, rows):
+        for row in (row for row in rows if any(map(str.strip, row))):
             if len(row) != len(names):
                 raise csv.Error(f"expected {len(names)} cells but found {len(row)}")
             cells = dict(zip(headings, row, strict=True))

@@ -95,5 +95,6 @@ def _column_rows(doc: Doc, confidence_column: bool) -> str:
 
 def _confidence(ent: Span) -> float | None:
     """Where `ent._.confidence` is stored: the extension exists only once a model is loaded."""
-    value = ent.doc.user_data.get(("._.", "confidence", ent.start_char, ent.end_char))
+    key: Any = ("._.", "confidence", ent.start_char, ent.end_char)
+    value = ent.doc.user_data.get(key)
     return None if value is None else round(float(value), 4)

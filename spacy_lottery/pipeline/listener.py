@@ -13,6 +13,7 @@ from thinc.api import Model
 from transformers.utils.generic import ModelOutput
 
 _NO_TRANSFORMER = "lottery_ner needs the `transformer` component to run before it"
+_TENSORS: Any = ("._.", DOC_EXT_ATTR, None, None)  # where spaCy stores `doc._.trf_data`
 
 
 class TensorCleaner:
@@ -41,7 +42,7 @@ class TensorCleaner:
     def drop_tensors(self, docs: Iterable[Doc]) -> None:
         if not self._read_later and _listens(self):
             for doc in docs:
-                doc.user_data.pop(("._.", DOC_EXT_ATTR, None, None), None)
+                doc.user_data.pop(_TENSORS, None)
 
 
 def _listens(component: object) -> bool:

@@ -85,7 +85,7 @@ def test_each_record_comes_out_once_with_its_fields(cli, ruler):
 
 
 def test_a_tables_cells_and_a_folders_file_names_are_kept(cli, ruler, tmp_path):
-    (tmp_path / "table.csv").write_text(f"Id;Text\n7;{'Flu ' * 40_000}\n8;\n")
+    (tmp_path / "table.csv").write_text(f"Id;Text\n7;{'Flu ' * 40_000}\n  \n8;\n")
     cli("predict", ruler, "table.csv", "out.jsonl")
     assert [(r["Id"], len(r["text"])) for r in records("out.jsonl")] == [("7", 159_999), ("8", 0)]
     (tmp_path / "notes").mkdir()
