@@ -10,6 +10,7 @@ The other three have untrained heads, which cost the same as trained ones. The H
 Runtime sides stop at each wordpiece's best tag, and make no spaCy documents.
 """
 
+import logging
 import os
 import platform
 import warnings
@@ -124,7 +125,7 @@ def main(
     rounds: int = 3,
 ) -> None:
     data.check_output(output, gold, *pipelines)
-    transformers.logging.set_verbosity_error()
+    logging.disable(logging.WARNING)
     transformers.logging.disable_progress_bar()
     warnings.simplefilter("ignore")
     config = read_config(pipelines[0])

@@ -43,7 +43,7 @@ def bert(g: "Graph", model: Any, first_position: int) -> str:
     for *qkv, mix, first_norm, up, down, second_norm in layers:
         attended = g.attend(g.linear(x, *qkv), model.config.num_attention_heads)
         x = g.norm(g.op("Add", x, g.linear(attended, mix)), first_norm)
-        inner = g.gelu(g.product(x, up), up.bias)
+        inner = g.gelu(g.linear(x, up))
         x = g.norm(g.op("Add", x, g.linear(inner, down, after_gelu=True)), second_norm)
     return x
 

@@ -32,6 +32,10 @@ class Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._names = map("v{}".format, count())
+        self._zeros = {  # the level that stands for 0, once for each row
+            zero: self.op("Expand", numpy.uint8(zero), self.op("Shape", "ids"))
+            for zero in (128, _GELU_ZERO)
+        }
 
     def op(self, kind: str, *inputs: Value, outputs: int = 1, **attributes: Any) -> Any:
         names = [next(self._names) for _ in range(outputs)]
@@ -44,38 +48,30 @@ class Graph:
         rows = self.op("Cast", self.op("Gather", levels, "ids"), to=onnx.TensorProto.FLOAT)
         return self.op("Mul", rows, self.op("Gather", steps, "ids"))
 
-    def product(self, x: str, *layers: nn.Linear, after_gelu: bool = False) -> str:
-        """x times the weights of `layers`, side by side. The bias is left to a fused operation."""
-        weights = torch.cat([layer.weight for layer in layers])
-        last = numpy.array([1])
+    def linear(self, x: str, *layers: nn.Linear, after_gelu: bool = False) -> str:
+        """The outputs of `layers`, side by side."""
+        weights, last = torch.cat([layer.weight for layer in layers]), numpy.array([1])
         if after_gelu:
-            zero = _GELU_ZERO
-            step = self.op("Div", self.op("ReduceMax", x, last), numpy.float32(255 - zero))
-            step = self.op("Max", step, numpy.float32(_GELU_FLOOR / zero))
+            zero, peaks = _GELU_ZERO, self.op("ReduceMax", x, last, keepdims=0)
+            peaks = self.op("Max", peaks, numpy.float32(_GELU_FLOOR * (255 - zero) / zero))
         else:
             # A few inputs are always far larger than the rest, and would take all the levels.
             # They share that burden with their weights (SmoothQuant: Xiao et al., ICML 2023).
             sizes = self.sizes[layers[0]]
             shares = (sizes / sizes.median().clamp(min=1e-9)).clamp(min=1).sqrt()
-            x, weights, zero = self.op("Mul", x, 1 / shares), weights * shares, 128
-            low = self.op("Neg", self.op("ReduceMin", x, last))
-            peak = self.op("Max", self.op("ReduceMax", x, last), low, numpy.float32(1e-9))
-            step = self.op("Div", peak, numpy.float32(127))
-        row_steps = self.op("Squeeze", step, last)
-        zeros = self.op("Expand", numpy.uint8(zero), self.op("Shape", row_steps))
-        rows = self.op("QuantizeLinear", x, row_steps, zeros, axis=0)
+            x, weights = self.op("Mul", x, 1 / shares), weights * shares
+            zero, peaks = 128, self.op("ReduceMax", self.op("Abs", x), last, keepdims=0)
+        row_steps = self.op("Div", peaks, numpy.float32(255 - zero))
+        rows = self.op("QuantizeLinear", x, row_steps, self._zeros[zero], axis=0)
         levels, steps = _quantise(weights)
-        inputs = rows, levels.T, step, steps[:, 0], numpy.uint8(zero)
-        return self.op("MatMulIntegerToFloat", *inputs, domain=_FUSED)
-
-    def linear(self, x: str, *layers: nn.Linear, after_gelu: bool = False) -> str:
-        y = self.product(x, *layers, after_gelu=after_gelu)
+        scales = self.op("Unsqueeze", row_steps, last), steps[:, 0]
+        y = self.op(
+            "MatMulIntegerToFloat", rows, levels.T, *scales, numpy.uint8(zero), domain=_FUSED
+        )
         return y if layers[0].bias is None else self.op("Add", y, _bias(*layers))
 
-    def gelu(self, x: str, bias: Tensor | None = None) -> str:
-        if bias is None:
-            return self.op("Gelu", x, domain=_FUSED)
-        return self.op("BiasGelu", x, bias, domain=_FUSED)
+    def gelu(self, x: str) -> str:
+        return self.op("Gelu", x, domain=_FUSED)
 
     def norm(self, x: str, norm: nn.LayerNorm | nn.Identity) -> str:
         if isinstance(norm, nn.Identity):

@@ -34,7 +34,10 @@ def open_session(graph: bytes, threads: int, *, wide_sums: bool = False) -> Any:
     options.add_session_config_entry("session.x64quantprecision", str(int(wide_sums)))
     # Idle threads would spin on the cores that the rest of the pipeline needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    slower = ["BiasGeluFusion", "SkipLayerNormFusion"]  # than the operations that they replace
+    return runtime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=slower
+    )
 
 
 @cache
