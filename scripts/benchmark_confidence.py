@@ -18,9 +18,10 @@ from spacy.util import minibatch
 from spacy_lottery import data
 from spacy_lottery.data.docbin import doc_record
 from spacy_lottery.data.records import Record, build_doc
-from spacy_lottery.evaluation.calibration import Outcomes, calibration_error
+from spacy_lottery.evaluation.calibration import Outcomes, calibration_error, fit_calibration
+from spacy_lottery.evaluation.predicting import Predictions
 from spacy_lottery.evaluation.scores import score_judged, score_pipeline
-from spacy_lottery.training.calibrating import calibrate, judge_pipeline
+from spacy_lottery.training.calibrating import default_calibration
 from spacy_lottery.training.corpus import get_ner
 
 SENTENCES = 100  # in a joined document
@@ -41,10 +42,14 @@ def benchmark(model: str, dev_path: str, test_path: str) -> dict[str, Any]:
     nlp = spacy.load(Path(model), config={"components.lottery_ner.threshold": 0.0})
     dev, test = (list(data.read_docs(path, nlp)) for path in (dev_path, test_path))
     get_ner(nlp).calibration = None
-    judged = judge_pipeline(nlp, test)
+    predictions = Predictions()
+    predictions.use(model, nlp)
+    judged = predictions.judge(model, test)
     raw = Outcomes.of(judged)
     joined = score_pipeline(nlp, (join(docs, nlp) for docs in minibatch(test, SENTENCES)))
-    calibrations = {"default": calibrate(nlp), "dev": calibrate(nlp, dev)}
+    default = default_calibration(nlp)
+    fitted = fit_calibration(Outcomes.of(predictions.judge(model, dev)), default)
+    calibrations = {"default": default, "dev": fitted}
     errors = {name: calibration_error(raw.scaled(each)) for name, each in calibrations.items()}
     return {
         "entities": len(raw.right),

@@ -66,7 +66,12 @@ def test_the_whole_workflow_runs_skips_and_reruns(project, encoder, tmp_path):
     with (tmp_path / "assets" / "example" / "terms" / "ORG.txt").open("a") as terms:
         terms.write("\nofficials\n")
     changed = project("all", **settings)
-    assert re.findall(r"^\[([\w-]+)\]$", changed, flags=re.M) == ["mask", "weak", "finetune"]
+    assert re.findall(r"^\[([\w-]+)\]$", changed, flags=re.M) == [
+        "mask",
+        "weak",
+        "finetune",
+        "self-train",
+    ]
     with zipfile.ZipFile(next(tmp_path.glob("packages/example/en_*.whl"))) as wheel:
         packed = wheel.read("en_example_ner/en_example_ner-0.1.0/lottery_ner/model")
     assert packed == (tmp_path / "training/example/model/lottery_ner/model").read_bytes()

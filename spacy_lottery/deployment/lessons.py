@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 
 from spacy_lottery import data
 from spacy_lottery.deployment.derivation import Log
-from spacy_lottery.deployment.progress import Progress
+from spacy_lottery.progress import Progress
 from spacy_lottery.training.sentences import split_sentences
 
 _BATCH = 16  # sentences

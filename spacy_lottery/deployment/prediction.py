@@ -14,9 +14,9 @@ from spacy.util import minibatch
 
 from spacy_lottery import data
 from spacy_lottery.data.codecs import cached_codecs
-from spacy_lottery.deployment.progress import Progress
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.batching import parts
+from spacy_lottery.progress import Progress
 
 _BATCH_CHARS = 100_000  # a transformer holds its output for a whole batch, about 1 KB a character
 _ZONE_CHARS = 2_000_000  # a process reads so much before the words that it met are forgotten

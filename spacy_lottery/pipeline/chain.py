@@ -82,6 +82,16 @@ class Chain:
         chances *= closes[ends - 1] * [goes_on[start : end - 1].prod() for start, end in spans]
         return chances.clip(max=1.0).tolist()
 
+    def marginals(self) -> Floats:
+        """The chance of each tag at each word, over all paths."""
+        behind, ahead = self._messages(numpy.exp(self.moves))
+        both = behind / self._weights() * ahead  # each holds the word's own weight
+        return both / both.sum(1, keepdims=True)
+
+    def _weights(self) -> Floats:
+        scores = self._scores()
+        return numpy.exp((scores - scores.max(1, keepdims=True)).clip(min=_FLOOR))
+
     def _scores(self) -> Floats:
         scores = self.emissions.copy()
         scores[self.firsts] += self.start
@@ -90,8 +100,7 @@ class Chain:
 
     def _messages(self, weights: Floats) -> tuple[Floats, Floats]:
         """By word and tag, the weight of the paths up to it and from it on, each to some scale."""
-        scores = self._scores()[self._order]
-        behind = numpy.exp((scores - scores.max(1, keepdims=True)).clip(min=_FLOOR))
+        behind = self._weights()[self._order]
         ahead, back = behind.copy(), weights.T.copy()
         for before, words in self._steps:
             arriving = behind[before].dot(weights)

@@ -6,6 +6,8 @@ copies of them, which was a training run's peak in memory.
 
 import json
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,19 +46,11 @@ class Checkpoint:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Checkpoint":
-        try:
+        with _refusing_damage():
             weights = safetensors.torch.load(data)
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             files = json.loads(header["__metadata__"][FORMAT])
-        except (safetensors.SafetensorError, KeyError):
-            raise LotteryError(
-                f"The encoder's file is damaged, or not in {FORMAT} format"
-            ) from None
-        with TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, Path(name).name).write_bytes(b64decode(content))
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        config, tokenizer = unpack(files)
         with no_init_weights():  # they are overwritten at once
             model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
         model.load_state_dict(weights)
@@ -74,3 +68,28 @@ class Checkpoint:
     def _metadata(self) -> dict[str, str]:
         # One entry, since safetensors writes several in any order.
         return {FORMAT: json.dumps(self.files, sort_keys=True)}
+
+
+def unpack(files: dict[str, str]) -> tuple[Any, Any]:
+    """The config and the tokenizer of a checkpoint's `files`."""
+    with TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, Path(name).name).write_bytes(b64decode(content))
+        return (
+            AutoConfig.from_pretrained(folder, trust_remote_code=False),
+            AutoTokenizer.from_pretrained(folder, trust_remote_code=False),
+        )
+
+
+def stored_config(path: Path) -> Any:
+    """The config of the encoder's file at `path`, without reading its weights."""
+    with _refusing_damage(), safetensors.safe_open(path, "pt") as file:
+        return unpack(json.loads((file.metadata() or {})[FORMAT]))[0]
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, KeyError):
+        raise LotteryError(f"The encoder's file is damaged, or not in {FORMAT} format") from None

@@ -64,7 +64,7 @@ class LotteryNER(TrainablePipe, TensorCleaner):
         self.cfg: dict[str, Any] = {"labels": []}
         self.scorer = _score
         self.loss: Loss = likelihood
-        self.last_loss = 0.0
+        self.losses: list[float] = []  # of each update
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -173,8 +173,8 @@ class LotteryNER(TrainablePipe, TensorCleaner):
             raise LotteryError("The loss is no longer finite. Lower the learning rate.")
         loss.backward()
         assert values.grad is not None
-        self.last_loss = loss.item()
-        return self.last_loss, values.grad
+        self.losses.append(loss.item())
+        return self.losses[-1], values.grad
 
     def _targets(self, example: Example) -> dict[str, Any]:
         given = example.reference.user_data.get(TARGETS, {})

@@ -1,18 +1,16 @@
 """The model of the `transformer` component in an int8 pipeline."""
 
-from base64 import b64decode
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import srsly
 import torch
 from thinc.api import Model, Shim, get_torch_default_device
 from torch import Tensor
-from transformers import AutoConfig, AutoTokenizer
 
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.pipeline.checkpoint import unpack
 from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.onnx_runtime import Runner, require_extra
 
@@ -29,11 +27,7 @@ class OnnxCheckpoint:
 
     def __init__(self, graph: bytes, files: dict[str, str], first_position: int) -> None:
         self.run, self.files, self.first_position = Runner(graph), files, first_position
-        with TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, Path(name).name).write_bytes(b64decode(content))
-            self.config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self.config, self.tokenizer = unpack(files)
 
     @property
     def model(self) -> "OnnxCheckpoint":

@@ -12,10 +12,10 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from thinc.api import to_numpy
 
-from spacy_lottery.deployment.progress import Progress
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.component import LotteryNER
 from spacy_lottery.pipeline.gold import word_mask
+from spacy_lottery.progress import Progress
 
 _PER_SENTENCE = 6  # so that no jumble of strange words outweighs ordinary sentences
 _SURE_ENTITY = 0.03  # the least doubt about an entity: a model can be sure and wrong

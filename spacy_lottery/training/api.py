@@ -24,6 +24,7 @@ def train(
     out_of_domain: File | Sequence[File] = (),
     reading: ReadOptions | None = None,
     gpu_id: int = -1,
+    report: bool = True,
     log: Log = print,
     **settings: Any,
 ) -> Path:
@@ -36,4 +37,5 @@ def train(
     plain: dict[str, Any] = {
         key: str(x) if isinstance(x, Path) else x for key, x in settings.items()
     }
-    return finish(Run.create(Path(output), sources, Settings(**plain), reading, log), gpu_id, log)
+    run = Run.create(Path(output), sources, Settings(**plain), reading, log, gpu_id)
+    return finish(run, gpu_id, log, report)

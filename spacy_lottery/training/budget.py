@@ -15,14 +15,16 @@ def last_step(
     steps_factor: float,
     min_epochs: float = 1.0,
     epochs: float | None = None,
+    limit: int | None = None,
 ) -> int:
     """The number of the last step, which is what spaCy's `max_steps` means: it counts from 0.
 
     A stage takes `steps_factor` * sqrt(sentences) steps, so that a small corpus is passed over more
-    often than a large one, and at least `min_epochs`. Setting `epochs` replaces both.
+    often than a large one, and at least `min_epochs`. Setting `epochs` replaces both. Of each
+    file, at most `limit` sentences count.
     """
-    check_budget({"batch_size": batch_size, "epochs": epochs})
-    sentences = sum(map(len, load_sentences(path)))
+    check_budget({"batch_size": batch_size, "epochs": epochs, "limit": limit})
+    sentences = sum(len(docs[:limit]) for docs in load_sentences(path))
     per_epoch = math.ceil(sentences / batch_size)
     by_size = max(steps_factor * math.sqrt(sentences), min_epochs * per_epoch)
     steps = by_size if epochs is None else epochs * per_epoch
@@ -30,7 +32,7 @@ def last_step(
 
 
 def check_budget(budget: Mapping[str, Any]) -> None:
-    for key in ("batch_size", "epochs"):
+    for key in ("batch_size", "epochs", "limit"):
         if budget.get(key) is not None and budget[key] <= 0:
             raise LotteryError(f"A budget's {key} must be positive, got {budget[key]}")
 

@@ -31,11 +31,19 @@ class Corpus:
     views: the spellings in which each sentence is trained on. A refiner may replace the
         sentences' own, or add an augmented one. The loss gets each word's "view" and "place".
     sources: for each sentence, the index of the file that it came from.
+    epoch_size: how many sentences make an epoch. Those of `replay` come after them.
     """
 
     def __init__(
-        self, files: Sequence[Sequence[Doc]], labels: Sequence[str], batch_size: int, seed: int
+        self,
+        files: Sequence[Sequence[Doc]],
+        labels: Sequence[str],
+        batch_size: int,
+        seed: int,
+        replay: Sequence[Doc] = (),
     ) -> None:
+        self.epoch_size = sum(map(len, files))
+        files = [*files, replay]
         self.docs = [doc for docs in files for doc in docs]
         self.sources = numpy.arange(len(files)).repeat([len(docs) for docs in files])
         self.views = [[unlabelled(doc) for doc in self.docs]]
@@ -44,8 +52,20 @@ class Corpus:
         self.targets: dict[str, NDArray[Any]] = {"allowed": numpy.concatenate(allowed)}
         self.lengths = numpy.array([len(rows) for rows in allowed])
         self.starts = self.lengths.cumsum() - self.lengths
-        self.epoch_steps = math.ceil(len(self.docs) / batch_size)
+        self.epoch_steps = math.ceil(self.epoch_size / batch_size)
         self.random = numpy.random.default_rng(seed)
+        self._to_replay: list[int] = []
+
+    def batches(self) -> Iterator[list[int]]:
+        """One shuffled epoch, with some of the replayed sentences in each batch."""
+        size = replay_size(len(self.docs) - self.epoch_size)
+        for batch in numpy.array_split(self.random.permutation(self.epoch_size), self.epoch_steps):
+            if len(self._to_replay) < size:
+                self._to_replay += self.random.permutation(
+                    range(self.epoch_size, len(self.docs))
+                ).tolist()
+            yield [*batch.tolist(), *self._to_replay[:size]]
+            del self._to_replay[:size]
 
     def examples(self, index: int) -> Iterator[Example]:
         """One sentence in each of its views."""
@@ -71,6 +91,11 @@ class Corpus:
                 tokens[i] = words[start + offset]
             docs.append(unlabelled(doc, tokens))
         return docs
+
+
+def replay_size(sentences: int) -> int:
+    """How many of them a batch gets. As in a budget, a small corpus is passed over more often."""
+    return math.ceil(math.sqrt(sentences) / 4)
 
 
 def get_ner(nlp: Language) -> LotteryNER:

@@ -3,9 +3,9 @@
 import ctypes
 import platform
 from collections.abc import Callable, Iterable, Iterator
+from random import Random
 from typing import Any
 
-import numpy
 from spacy.language import Language
 from spacy.training import Example
 
@@ -17,18 +17,33 @@ Reader = Callable[[Language], Iterable[Example]]
 _ENDS_BATCH = "ends_batch"
 
 
-def read_epochs(path: Paths, batch_size: int, seed: int, refiner: Callable | None = None) -> Reader:
+def read_epochs(
+    path: Paths,
+    batch_size: int,
+    seed: int,
+    refiner: Callable | None = None,
+    limit: int | None = None,
+    replay: str | None = None,
+) -> Reader:
     """Read one shuffled epoch a call, for `max_epochs = -1`.
 
     spaCy then pulls examples as it trains, so the refiner sees the model as it is at each step.
+    A file of more than `limit` sentences is sampled. Each batch also gets a few from `replay`.
     """
     corpus, step = None, 0
 
+    def load(nlp: Language) -> Corpus:
+        files = [
+            Random(seed).sample(docs, limit) if limit and limit < len(docs) else docs
+            for docs in load_sentences(path)
+        ]
+        replayed = load_sentences(replay)[0] if replay else ()
+        return Corpus(files, get_ner(nlp).labels, batch_size, seed, replayed)
+
     def read(nlp: Language) -> Iterator[Example]:
         nonlocal corpus, step
-        corpus = corpus or Corpus(load_sentences(path), get_ner(nlp).labels, batch_size, seed)
-        order = corpus.random.permutation(len(corpus.docs))
-        for batch in numpy.array_split(order, corpus.epoch_steps):
+        corpus = corpus or load(nlp)
+        for batch in corpus.batches():
             if refiner:
                 refiner(nlp, corpus, step)
             step += 1

@@ -10,6 +10,7 @@ from typing import Any
 import spacy
 import srsly
 import transformers
+from spacy.util import dot_to_object
 from thinc.api import Config, fix_random_seed
 
 from spacy_lottery.errors import LotteryError
@@ -40,8 +41,10 @@ def model_config(
         settings["nlp.lang"] = old["nlp"]["lang"]
         settings[_ENCODER] = old["components"]["transformer"]["model"]
         settings[_HEAD] = old["components"]["lottery_ner"]["model"]["head"]
-    if head and head != head_name(settings.get(_HEAD, {})):
+    if head and head != _head_name(settings.get(_HEAD, {})):
         settings[_HEAD] = {"@layers": _registered_head(head)}
+        if head == "softmax":  # the model definition's own, with its settings
+            del settings[_HEAD]
     if encoder:
         settings[f"{_ENCODER}.name"] = encoder
     if lang:
@@ -63,9 +66,9 @@ def init_model(
     head knows of the labels that the two share.
     """
     check_replaceable(output)
-    if source is not None and output.resolve() == _folder(source).resolve():
+    if source is not None and output.resolve() == pipeline_folder(source).resolve():
         raise LotteryError(f"{output} is the pipeline to start from. Choose another output.")
-    old = None if source is None else spacy.load(_folder(source))
+    old = None if source is None else spacy.load(pipeline_folder(source))
     fix_random_seed(seed)
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     encoder: Any = nlp.get_pipe("transformer")
@@ -93,13 +96,18 @@ def identity(**about: Any) -> dict[str, Any]:
 
 
 def read_config(pipeline: str | Path) -> Config:
-    config = spacy.util.load_config(_folder(pipeline) / "config.cfg", interpolate=True)
+    config = spacy.util.load_config(pipeline_folder(pipeline) / "config.cfg", interpolate=True)
     if "lottery_ner" not in config["components"]:
         raise LotteryError(f"{pipeline} has no lottery_ner component to start from")
     return config
 
 
-def head_name(head_config: Mapping[str, Any]) -> str:
+def head_of(pipeline: str | None) -> str:
+    """The name of a pipeline's head, or with none that of the model definition's."""
+    return _head_name(dot_to_object(model_config(source=pipeline), _HEAD))
+
+
+def _head_name(head_config: Mapping[str, Any]) -> str:
     name = head_config.get("@layers", "")
     if name.startswith("spacy_lottery."):
         return name.removeprefix("spacy_lottery.").removesuffix("_head.v1").replace("_", "-")
@@ -132,13 +140,17 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Hide the table of unused checkpoint weights that loading any encoder prints."""
+    """Hide the bar and the table of unused weights that loading any encoder prints."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
+    hook = transformers.logging.set_tqdm_hook(
+        lambda make, args, options: make(*args, **options | {"disable": True})
+    )
     try:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
+        transformers.logging.set_tqdm_hook(hook)
 
 
 def _registered_head(name: str) -> str:
@@ -148,7 +160,7 @@ def _registered_head(name: str) -> str:
     raise LotteryError(f"Unknown head {name!r}. Choose from: softmax, two-part, crf, span")
 
 
-def _folder(pipeline: str | Path) -> Path:
+def pipeline_folder(pipeline: str | Path) -> Path:
     """The folder of a pipeline that is given as a path, or as an installed package."""
     if (Path(pipeline) / "config.cfg").is_file():
         return Path(pipeline)

@@ -7,7 +7,7 @@ from typing import Any
 
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.lottery.mask import check_mask_settings
-from spacy_lottery.training.pipelines import head_name, model_config
+from spacy_lottery.training.pipelines import head_of, model_config
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.steps import PHASES, InitModel, MakeMask, Step, Train
 
@@ -16,6 +16,8 @@ Recipe = Callable[..., str]  # takes a Plan, and returns the path of the finishe
 
 # The span head is several untrained layers deep, and needs a higher rate and more steps.
 _SPAN_HEAD_SCALE, _SPAN_STEPS = 40.0, {"clean": 28.0, "finetune": 28.0, "weak": 3.5}
+
+_NO_COSTS = {f"components.lottery_ner.model.head.{x}_cost": 0.0 for x in ("entity", "split")}
 
 
 class Plan:
@@ -49,8 +51,7 @@ class Plan:
         if chosen == "vector":
             raise LotteryError("The vector head serves masked-LM training, and finds no entity")
         if not chosen and (self.settings.backbone or others):
-            config = model_config(source=self.settings.backbone)
-            found = head_name(config["components"]["lottery_ner"]["model"]["head"])
+            found = head_of(self.settings.backbone)
             return found if others or found in allowed else allowed[0]
         if chosen and chosen not in allowed and not others:
             raise LotteryError(
@@ -71,6 +72,8 @@ class Plan:
         settings = self.settings
         overrides = settings.section("model")
         self.used.update(f"model.{key}" for key in overrides)
+        if head == "softmax" and "clean" not in self.corpora:  # weak labels miss too much as it is
+            overrides = _NO_COSTS | overrides
         options = {"head": head, "lang": settings.lang, "overrides": overrides}
         if source is None:
             source, options["encoder"] = settings.backbone, settings.encoder
@@ -90,6 +93,7 @@ class Plan:
         name: str | None = None,
         phase: str | None = None,
         mask: str | None = None,
+        replay: str | None = None,
         loss: Block | None = None,
         refiner: Block | None = None,
         rate: float | None = None,
@@ -97,7 +101,8 @@ class Plan:
     ) -> str:
         """One `spacy train` run of `config`: "clean", "weak", "finetune" or a .cfg file.
 
-        It starts from the pipeline at `start`. `settings` has any other changes to the config.
+        It starts from the pipeline at `start`. Each batch also gets a few sentences of the corpus
+        `replay`. `settings` has any other changes to the config.
         """
         place = self._place(name or Path(config).stem, phase or config)
         optimizer = "training.optimizer" + (".inner" if config in ("clean", "weak") else "")
@@ -110,6 +115,7 @@ class Plan:
             "paths.dev": self.corpus("dev") if "dev" in self.corpora else None,
             "paths.importance": self.importance if config == "clean" else None,
             "paths.mask": mask,
+            "corpora.train.replay": replay and self.corpus(replay),
             "nlp.lang": self.settings.lang,
             "system.seed": self.settings.seed,
             "training.before_update.loss": loss,

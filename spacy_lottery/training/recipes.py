@@ -14,7 +14,16 @@ from spacy_lottery.training.plan import Plan, Recipe
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.steps import Train
 
-BUILT_IN = ("lottery", "supervised", "smooth-bound", "bond", "roster", "needle", "controster")
+BUILT_IN = (
+    "relabel",
+    "lottery",
+    "supervised",
+    "smooth-bound",
+    "bond",
+    "roster",
+    "needle",
+    "controster",
+)
 
 
 def make_plan(folder: Path, settings: Settings, corpora: dict[str, list[str]]) -> tuple[Plan, str]:

@@ -162,7 +162,10 @@ class Review:
         for path, step in self._trained.items():
             if step.phase == "weak":
                 start = self._trained.get(step.settings["paths.model"])
-                if clean in step.settings["paths.train"] or (start and start.phase != "weak"):
+                seen = (
+                    clean in step.settings["paths.train"] or "corpora.train.replay" in step.settings
+                )
+                if seen or (start and start.phase != "weak"):
                     break
                 found = path
         return found

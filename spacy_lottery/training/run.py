@@ -15,8 +15,9 @@ import srsly
 from spacy_lottery import data
 from spacy_lottery.environment import use_gpu
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.training.inputs import Source, labels_of, read_corpora
-from spacy_lottery.training.pipelines import read_config
+from spacy_lottery.training.estimate import describe_plan, layer_weights
+from spacy_lottery.training.inputs import Source, keep_provenance, labels_of, read_corpora
+from spacy_lottery.training.pipelines import head_of, read_config
 from spacy_lottery.training.recipes import make_plan
 from spacy_lottery.training.remarks import remarks
 from spacy_lottery.training.settings import Settings
@@ -47,6 +48,7 @@ class Run:
         settings: Settings,
         options: data.ReadOptions | None = None,
         log: Log = print,
+        gpu_id: int = -1,
     ) -> "Run":
         """Check the data and settings, and only then store them. Nothing is trained yet."""
         _check_folder(folder, sources, settings)
@@ -54,6 +56,7 @@ class Run:
         corpora = read_corpora(sources, settings.lang or "en", options or data.ReadOptions(), log)
         labels = {role: labels_of(docs) for role, docs in corpora.items()}
         plan, _ = make_plan(folder, settings, labels)
+        weights = layer_weights(plan)
         for remark in remarks(plan):
             log(remark)
         about = {
@@ -71,10 +74,15 @@ class Run:
         )
         for role in about:
             data.write_docs(corpora[role], Path(plan.corpus(role)))
+        keep_provenance(sources, folder / "corpus" / "weak.spacy")
         log(f"Recipe {settings.recipe}: {' > '.join(step.name for step in plan.steps)}")
         run = cls(folder)
+        stamps = run._stamps()
+        pending = [s for s in run.plan.steps if run.outcome(s).get("stamp") != stamps[s.name]]
+        if pending:
+            log(describe_plan(pending, weights, on_cpu=gpu_id < 0))
         # A project's commands depend on small files like this one, and need not hash the models.
-        data.write_json(folder / "plan.json", run._stamps())
+        data.write_json(folder / "plan.json", stamps)
         return run
 
     def advance(self, until: str = "finetune", gpu_id: int = -1, log: Log = print) -> None:
@@ -118,9 +126,14 @@ class Run:
 def _complete(settings: Settings, sources: Mapping[str, Source], log: Log) -> Settings:
     if not sources.keys() & {"clean", "weak"}:
         raise LotteryError("There is nothing to train on: give --clean, --weak or both")
-    if not settings.recipe and "weak" not in sources:
-        log("With no weak data, the recipe is supervised.")
-    default = "lottery" if "weak" in sources else "supervised"
+    head = settings.head or head_of(settings.backbone)
+    default, why = "relabel", ""
+    if "weak" not in sources:
+        default, why = "supervised", "no weak data"
+    elif head != "softmax":
+        default, why = "lottery", f"the {head} head"
+    if why and not settings.recipe:
+        log(f"With {why}, the recipe is {default}.")
     inherited = read_config(settings.backbone)["nlp"]["lang"] if settings.backbone else "en"
     return replace(
         settings,

@@ -21,7 +21,7 @@ def make_corpus(*files):
 
 def scores(nlp, words):
     """The head's output for one sentence, by way of the whole pipeline."""
-    doc = nlp(tagged(nlp.vocab, " ".join(words)))
+    doc = nlp(tagged(nlp.vocab, " ".join(words)), disable=["lottery_ner"])
     return nlp.get_pipe("lottery_ner").model.predict([doc]).values
 
 

@@ -10,7 +10,7 @@ from tiny import EXAMPLE
 from spacy_lottery.evaluation.calibration import Outcomes, calibration_error, fit_calibration
 from spacy_lottery.evaluation.scores import Mention, judge
 from spacy_lottery.pipeline.confidence import Calibration
-from spacy_lottery.training.calibrating import DEFAULT, calibrate, judge_pipeline
+from spacy_lottery.training.calibrating import DEFAULT, default_calibration
 
 TEXT = " ".join((EXAMPLE / "raw.txt").read_text(encoding="utf8").splitlines()[:4])
 NEUTRAL = Calibration(1.0, 0.0)
@@ -92,15 +92,8 @@ def test_entities_are_judged_as_the_scores_judge_them():
     assert [column.tolist() for column in outcomes] == [[0.9, 0.8], [True, False]]
 
 
-def test_calibrating_a_pipeline(encoder):
-    nlp = scramble(make_nlp(encoder))
-    dev = [nlp(TEXT)]
-    dev[0].ents = dev[0].ents[::5]
-    before = calibration_error(Outcomes.of(judge_pipeline(nlp, dev)))
-    assert calibrate(nlp) == DEFAULT == nlp.get_pipe("lottery_ner").calibration
-    assert calibrate(nlp, tuned=False) == calibrate(make_nlp(encoder, "span")) == NEUTRAL
-    fitted = calibrate(nlp, dev)
-    assert calibration_error(Outcomes.of(judge_pipeline(nlp, dev))) < before / 2
-    nlp.get_pipe("lottery_ner").threshold = 0.9
-    assert calibrate(nlp, dev) == fitted
-    assert nlp.get_pipe("lottery_ner").threshold == 0.9
+def test_the_default_is_for_tagging_heads_that_have_seen_clean_data(encoder):
+    nlp = make_nlp(encoder)
+    assert default_calibration(nlp) == DEFAULT
+    assert default_calibration(nlp, tuned=False) == NEUTRAL
+    assert default_calibration(make_nlp(encoder, "span")) == NEUTRAL

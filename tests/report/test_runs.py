@@ -34,7 +34,7 @@ def test_a_run_is_reported_with_one_pass_over_each_text(run, files, lists_alone,
         passes.update((nlp.path, text) for text in texts)
         return pipe(nlp, texts)
 
-    done = run / "stages" / "finetune" / "done.json"
+    done = run / "stages" / "self-train" / "done.json"
     done.write_text(json.dumps(json.loads(done.read_text()) | {"losses": [3, 2, 1, 1, 1, 1]}))
     review = Review(Run(run))
     with monkeypatch.context() as patch:
@@ -78,7 +78,7 @@ def test_calibration_reaches_predictions_that_were_already_made(trained):
     early, late = Review(Run(trained)), Review(Run(trained))
     for review in (early, late):
         head = review.predictions.pipeline(review.result).get_pipe("lottery_ner").head
-        head.output.bias.data[1] = 3.0
+        head.output.bias.data[1] = 7.0
     dev = early.corpus("dev")
     raw = early.predictions.find(early.result, dev)[0][0].confidence
     for review in (early, late):

@@ -27,6 +27,6 @@ def train(cli, encoder, weak, tmp_path):
             "output": tmp_path / "run",
         }
         given = [f"--{key}={value}" for key, value in (defaults | options).items() if value]
-        return cli("train", *given, "--set", "*.budget.epochs=1", *args, code=code)
+        return cli("train", *given, "--no-report", "--set", "*.budget.epochs=1", *args, code=code)
 
     return run

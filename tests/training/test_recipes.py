@@ -36,6 +36,7 @@ def check_pipeline(folder, head):
 @pytest.mark.parametrize(
     ("args", "head", "steps", "masked"),
     [
+        ("relabel", "SoftmaxHead", "init clean mask weak finetune self-train", "weak"),
         ("supervised", "SoftmaxHead", "init finetune", ""),
         ("smooth-bound", "SpanHead", "init finetune", ""),
         ("lottery --head span", "SpanHead", "init clean mask weak finetune", "weak"),
@@ -91,3 +92,13 @@ def test_the_manuals_own_recipe_runs(train, tmp_path):
     assert config["training"]["before_update"]["loss"] == {"@losses": "weak_o.v1", "o_weight": 0.1}
     assert "weak_o" not in (tmp_path / "run" / "model" / "config.cfg").read_text()
     check_pipeline(tmp_path / "run", "SoftmaxHead")
+
+
+@pytest.mark.parametrize(("clean", "costs"), [(EXAMPLE / "clean.conll", (3, 2)), (None, (0, 0))])
+def test_entities_cost_something_only_for_a_model_that_sees_clean_data(
+    train, cli, tmp_path, clean, costs
+):
+    train("--plan-only", recipe="bond", clean=clean)
+    cli("stage", tmp_path / "run", "init-model")
+    head = spacy.load(tmp_path / "run" / "stages" / "init" / "model").get_pipe("lottery_ner").head
+    assert (head.entity_cost, head.split_cost) == costs

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,7 @@ def test_a_model_learns_and_is_scored_like_evaluate(train, cli, tmp_path):
 def test_the_shipped_configs_give_the_same_model_under_plain_spacy_train(
     train, cli, encoder, weak, tmp_path
 ):
-    train()
+    train(recipe="lottery")
     clean, scores, mask = tmp_path / "clean.spacy", tmp_path / "scores", tmp_path / "mask"
 
     def spacy_train(config, model, corpus, *options):
@@ -84,6 +85,7 @@ def test_the_weak_stage_starts_from_the_first_weights_and_moves_only_safe_ones(t
 
 
 def test_only_what_changed_is_redone(train, tmp_path):
+    train = partial(train, recipe="lottery")
     assert redone(train()) == ["init", "clean", "mask", "weak", "finetune"]
     assert redone(train()) == []
     assert redone(train("--ratio", "0.5")) == ["mask", "weak", "finetune"]
@@ -125,7 +127,7 @@ def test_dev_sentences_leave_the_training_data_and_score_each_stage(train, tmp_p
     dev.write_text("\n\n".join((EXAMPLE / "clean.conll").read_text().split("\n\n")[:7]))
     output = train(dev=dev)
     assert "Removed 7 dev and test sentences from the clean data." in output
-    assert output.count("dev F1") == 3
+    assert output.count("dev F1") == 4
     meta = spacy.load(tmp_path / "run" / "model").meta["lottery"]
     assert (meta["data"]["clean"]["sentences"], meta["scored_on"]) == (93, "dev")
 
@@ -152,7 +154,7 @@ def test_whole_documents_are_trained_on_as_sentences(train, tmp_path):
 
 
 def test_a_backbone_is_carried_over_to_other_labels(train, cli, tmp_path):
-    train()
+    train(recipe="lottery")
     backbone = tmp_path / "run" / "stages" / "weak" / "model"
     cli("init-model", tmp_path / "new", "--from", backbone, "--labels", "ANIMAL,ORG")
     old, new = weights(backbone), weights(tmp_path / "new")
@@ -188,12 +190,52 @@ def test_a_backbone_is_carried_over_to_other_labels(train, cli, tmp_path):
         ("--code mine", "not a Python file"),
         ("--head vector", "finds no entity"),
         ('--set weak.training.before_update.loss={"@losses":"nope"}', "nope"),
+        ("--recipe relabel --head crf", "It works with: softmax"),
+        ("--set self-train.corpora.train.refiner.hide=1", "0 <= hide < 1"),
+        ("--encoder ./no/such/folder", "neither a model's folder nor"),
         ("--output a$b", "cannot hold the $"),
     ],
 )
 def test_a_bad_option_is_refused_before_anything_is_written(train, tmp_path, args, message):
     assert message in train(*args.split(), code=1)
     assert not (tmp_path / "run").exists()
+
+
+def test_the_default_recipe_suits_the_data_and_the_head(train):
+    assert "Recipe relabel:" in train("--plan-only")
+    assert "With the span head, the recipe is lottery." in train("--plan-only", head="span")
+    assert "With no weak data, the recipe is supervised." in train("--plan-only", weak=None)
+
+
+def test_the_plan_comes_first_and_the_libraries_are_silent(train, tmp_path):
+    output = train("--report", "--set", "self-train.budget.limit=40", test=EXAMPLE / "test.conll")
+    planned = re.findall(r"^  ([\w-]+) +(\d+) steps on +(\d+) sentences", output, flags=re.M)
+    assert planned == [
+        ("clean", "13", "100"),
+        ("weak", "4", "120"),
+        ("finetune", "13", "100"),
+        ("self-train", "2", "40"),
+    ]
+    assert re.findall(r"step (\d+)/\1 ", output) == [steps for _, steps, _ in planned]
+    assert output.index("That should take") < output.index("[init]")
+    assert not re.search("Pipeline:|Initial learn|Saved pipeline|Loading weights", output)
+    assert output.endswith(f"nlp = spacy.load({str(tmp_path / 'run' / 'model')!r})\n")
+    stages = json.loads((tmp_path / "run" / "report.json").read_text())["training"]["stages"]
+    assert [stage["losses"][-1][0] for stage in stages if stage["losses"]] == [13, 4, 13, 2]
+    assert "To be trained" not in train(
+        "--set", "self-train.budget.limit=40", test=EXAMPLE / "test.conll"
+    )
+    assert not (tmp_path / "run" / "report.html").exists()
+
+
+def test_a_run_delivers_the_clean_model_if_dev_data_shows_harm(train, tmp_path):
+    dev = EXAMPLE / "test.conll"
+    learn = ["--set", "clean.rate=0.005", "--set", "clean.budget.epochs=12"]
+    assert "clean-only model is the result" in train(*learn, recipe="lottery", dev=dev)
+    run = tmp_path / "run"
+    assert same(weights(run / "model"), weights(run / "stages" / "clean" / "model"))
+    about = spacy.load(run / "model").meta["lottery"]
+    assert (about["stage"], about["calibration"]["fitted_on"]) == ("clean", "dev")
 
 
 def test_likely_mistakes_are_pointed_out(train, tmp_path):

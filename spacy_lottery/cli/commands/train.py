@@ -8,8 +8,8 @@ from spacy_lottery.cli import training_options as shared
 from spacy_lottery.errors import LotteryError
 
 _RECIPES = (
-    "lottery, supervised, smooth-bound, bond, roster, needle or controster. Add +lottery to one for"
-    " masked weak stages. Default: lottery, or supervised with no weak data."
+    "relabel, lottery, supervised, smooth-bound, bond, roster, needle or controster. Add +lottery"
+    " to one for masked weak stages. Default: relabel, or supervised with no weak data."
 )
 
 
@@ -48,6 +48,7 @@ def command(
         str | None, Option(metavar="FILE", help="Python that registers recipes or losses.")
     ] = None,
     gpu_id: shared.Gpu = -1,
+    report: Annotated[bool, Option(help="Write DIR/report.html at the end.")] = True,
     plan_only: Annotated[
         bool, Option("--plan-only", help="Check and store the data and settings, for `stage`.")
     ] = False,
@@ -84,6 +85,7 @@ def command(
         code=code,
     )
     reading = ReadOptions(format, token_column, tag_column, label_map, None, offsets)
-    run = Run.create(output, name_sources(out_of_domain or (), **files), settings, reading)
+    sources = name_sources(out_of_domain or (), **files)
+    run = Run.create(output, sources, settings, reading, gpu_id=gpu_id)
     if not plan_only:
-        finish(run, gpu_id)
+        finish(run, gpu_id, report=report)

@@ -16,14 +16,26 @@ _NEVER = -1e4  # a score that no path survives, and that keeps gradients finite
 
 
 class SoftmaxHead(Head):
-    """One linear layer over BIO tags. Decoding finds the best sequence that is valid."""
+    """One linear layer over BIO tags. Decoding finds the best sequence that is valid.
+
+    Words are scored one by one, so a doubtful stretch falls into fragments. Against that, decoding
+    charges each entity `entity_cost`, and one that touches another of its type `split_cost` more.
+    """
 
     prefixes: ClassVar[tuple[str, ...]] = ("B-", "I-")
     class_axes: ClassVar[dict[str, int]] = {"output.weight": 1, "output.bias": 1}
     first_bias: ClassVar[float] = 2.0
 
-    def __init__(self, width: int, n_types: int, dropout: float) -> None:
+    def __init__(
+        self,
+        width: int,
+        n_types: int,
+        dropout: float,
+        entity_cost: float = 0.0,
+        split_cost: float = 0.0,
+    ) -> None:
         super().__init__(n_types)
+        self.entity_cost, self.split_cost = entity_cost, split_cost
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(width, self.n_classes)
         nn.init.normal_(self.output.weight, std=0.02)
@@ -50,7 +62,7 @@ class SoftmaxHead(Head):
     def loss(self, scores: Tensor, lengths: Sequence[int], allowed: Tensor) -> Tensor:
         return mean_where(-self.log_likelihoods(scores, allowed), known_words(allowed))
 
-    def chain(self, scores: Tensor, lengths: Sequence[int]) -> Chain:
+    def chain(self, scores: Tensor | Floats, lengths: Sequence[int]) -> Chain:
         moves, start, end = self._transitions()
         if len(self.prefixes) > 1:
             moves = numpy.where(self._inside & ~self._continues, -numpy.inf, moves)
@@ -75,8 +87,10 @@ class SoftmaxHead(Head):
         ]
 
     def _transitions(self) -> tuple[Floats, Floats, Floats]:
-        zeros = numpy.zeros((self.n_classes, self.n_classes))
-        return zeros, zeros[0], zeros[0]
+        begins = (self.tag_types >= 0) & ~self._inside
+        same_type = self.tag_types[:, None] == self.tag_types
+        moves = -(self.entity_cost + self.split_cost * same_type) * begins
+        return moves, moves[0], numpy.zeros(self.n_classes)
 
 
 class TwoPartHead(SoftmaxHead):
@@ -139,8 +153,10 @@ class CRFHead(SoftmaxHead):
         return _array(self.moves), _array(self.start), _array(self.end)
 
 
-def build_softmax_head(dropout: float = 0.1) -> HeadFactory:
-    return partial(SoftmaxHead, dropout=dropout)
+def build_softmax_head(
+    dropout: float = 0.1, entity_cost: float = 0.0, split_cost: float = 0.0
+) -> HeadFactory:
+    return partial(SoftmaxHead, dropout=dropout, entity_cost=entity_cost, split_cost=split_cost)
 
 
 def build_two_part_head(dropout: float = 0.1) -> HeadFactory:
@@ -151,5 +167,5 @@ def build_crf_head(dropout: float = 0.1) -> HeadFactory:
     return partial(CRFHead, dropout=dropout)
 
 
-def _array(tensor: Tensor) -> Floats:
-    return tensor.detach().cpu().numpy().astype(numpy.float64)
+def _array(values: Tensor | Floats) -> Floats:
+    return torch.as_tensor(values).detach().cpu().numpy().astype(numpy.float64)

@@ -1,0 +1,1 @@
+"""The accuracy experiments: which runs there are, running them, and the docs' tables of them."""

@@ -1,0 +1,125 @@
+"""The default recipe: lottery training on weak labels that the clean set has corrected."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy
+import spacy
+from numpy.typing import NDArray
+from spacy.language import Language
+from torch import Tensor
+
+from spacy_lottery.errors import LotteryError
+from spacy_lottery.pipeline.chain import Floats
+from spacy_lottery.pipeline.component import Loss, Targets
+from spacy_lottery.pipeline.heads.base import Head
+from spacy_lottery.pipeline.heads.tagging import SoftmaxHead
+from spacy_lottery.pipeline.model import Scores
+from spacy_lottery.pipeline.windows import MASK
+from spacy_lottery.progress import Progress
+from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
+from spacy_lottery.training.plan import Block, Plan
+
+_TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
+_COST = 2.0  # of an entity and of a split, as in decoding
+_NEVER = -1e4
+_SELF_TRAINING = {
+    "budget.batch_size": 32,
+    "budget.steps_factor": 3.5,
+    "budget.min_epochs": 1.0,
+    "budget.limit": 5000,
+}
+
+
+def relabel(plan: Plan) -> str:
+    plan.default_mask = "soft"
+    start = plan.init(plan.head("softmax"))
+    first = plan.train("clean", start)
+
+    def taught_by(teachers: list[str], **settings: float) -> Block:
+        return {
+            "corpora": ["weak"],
+            "replay": "clean",
+            "loss": {"@losses": "spacy_lottery.cross_entropy.v1"},
+            "refiner": {"@misc": "spacy_lottery.relabelling.v1", "teachers": teachers, **settings},
+            "rate": 5e-5,
+        }
+
+    backbone = plan.train("weak", start, mask=plan.mask(start), **taught_by([first]))
+    tuned = plan.train("finetune", backbone)
+    # These teachers have learnt most of what the weak labels know, which then count for less.
+    lesson = taught_by([first, tuned], trust=0.5, sharpness=2.0, hide=0.15)
+    return plan.train("finetune", tuned, name="self-train", settings=_SELF_TRAINING, **lesson)
+
+
+def build_relabelling(
+    teachers: list[str], trust: float = 1.0, sharpness: float = 1.0, hide: float = 0.0
+) -> Refiner:
+    """Give each word "soft" labels, from the `teachers`' opinion and its weak label.
+
+    A tag weighs (P(tag | text) * P(weak label | tag) ** trust) ** sharpness. Replayed sentences are
+    clean, and keep their labels. Each epoch, a `hide` share of the words is masked.
+    """
+    if not teachers or trust < 0 or sharpness <= 0 or not 0 <= hide < 1:
+        raise LotteryError("Need a teacher, trust >= 0, sharpness > 0 and 0 <= hide < 1")
+
+    def refine(nlp: Language, corpus: Corpus, step: int) -> None:
+        if step == 0:
+            allowed = corpus.targets["allowed"]
+            head = SoftmaxHead(1, len(get_ner(nlp).labels), 0.0, _COST, _COST)  # for its chain
+            weak = (numpy.arange(len(corpus.docs)) < corpus.epoch_size).repeat(corpus.lengths)
+            labelled = weak & ~allowed.all(1)
+            labels = allowed[labelled].argmax(1)
+
+            def marginals(scores: Floats) -> Floats:
+                return head.chain(scores, corpus.lengths.tolist()).marginals()
+
+            opinion = _opinion(teachers, corpus)
+            noise = noise_model(marginals(opinion)[labelled], labels)
+            scores = numpy.where(allowed | weak[:, None], opinion / _TEMPERATURE, _NEVER)
+            scores[labelled] += trust * numpy.log(noise).T[labels]
+            corpus.targets["soft"] = marginals(sharpness * scores).astype(numpy.float32)
+        if hide and step % corpus.epoch_steps == 0:
+            words = corpus.words()
+            hidden = zip(words, corpus.random.random(len(words)) < hide, strict=True)
+            corpus.views = [corpus.respell([MASK + w if masked else w for w, masked in hidden])]
+
+    return refine
+
+
+def noise_model(truth: Floats, labels: NDArray[numpy.int64]) -> Floats:
+    """P(weak label | true tag) as (tags, labels), counted over words with `truth` for their tags.
+
+    The teachers stand in for gold labels, so the weak sources need not be known. Each tag gets one
+    more word that is labelled right, and one that is labelled by chance.
+    """
+    n_tags = truth.shape[1]
+    counts = numpy.stack([numpy.bincount(labels, weights, n_tags) for weights in truth.T])
+    chance = (numpy.bincount(labels, minlength=n_tags) + 1) / (len(labels) + n_tags)
+    counts = counts + numpy.eye(n_tags) + chance
+    return counts / counts.sum(1, keepdims=True)
+
+
+def build_cross_entropy() -> Loss:
+    """Against the "soft" labels, for each word."""
+
+    def loss(head: Head, scores: Scores, targets: Targets) -> Tensor:
+        return -(targets["soft"] * scores.values).sum(-1).mean()
+
+    return loss
+
+
+def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
+    """The mean of the teachers' log-probabilities, (words, tags)."""
+    total = numpy.zeros(corpus.targets["allowed"].shape)
+    sizes = [len(doc.text) for doc in corpus.docs]
+    print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
+    with Progress(sum(sizes) * len(teachers), sys.stdout) as progress:
+        for teacher in teachers:
+            doc = word = 0
+            for values, lengths in predict_scores(spacy.load(Path(teacher)), corpus.docs):
+                total[word : word + len(values)] += values.cpu().numpy()
+                progress.advance(sum(sizes[doc : doc + len(lengths)]))
+                doc, word = doc + len(lengths), word + len(values)
+    return total / len(teachers)
