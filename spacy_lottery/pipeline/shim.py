@@ -42,7 +42,15 @@ class _CachingLinear(nn.Linear):
             return super().forward(input)
         if self.cast is None or self.cast.device != input.device:
             self.cast = self.weight.to(torch.bfloat16)
-        return nn.functional.linear(input, self.cast, self.bias)
+            if input.is_cpu:  # oneDNN would rearrange the weights for each product
+                self.cast = torch.ops.mkldnn._reorder_linear_weight(self.cast)
+        if not input.is_cpu:
+            return nn.functional.linear(input, self.cast, self.bias)
+        bias = None if self.bias is None else self.bias.bfloat16()
+        return torch.ops.mkldnn._linear_pointwise(input.bfloat16(), self.cast, bias, "none", [], "")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cast": None}  # oneDNN's tensors cannot be copied or pickled
 
 
 _FASTER: dict[type, type] = {nn.Linear: _CachingLinear, nn.Dropout: PooledDropout}

@@ -6,8 +6,8 @@ from spacy_lottery.pipeline.confidence import Calibration
 from spacy_lottery.pipeline.heads.tagging import SoftmaxHead
 from spacy_lottery.training.corpus import get_ner
 
-# Of models tuned on about 100 clean sentences, fitted on the Wikigold and COVIDNews dev sets.
-DEFAULT = Calibration(slope=0.58, bias=-0.97)
+# Of the default recipe, fitted on the dev sets of Wikigold, CoNLL03, COVIDNews and BC5CDR together.
+DEFAULT = Calibration(slope=0.64, bias=-0.62)
 _NEUTRAL = Calibration(slope=1.0, bias=0.0)
 
 

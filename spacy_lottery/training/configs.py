@@ -24,12 +24,21 @@ def load_config(name: str, settings: Mapping[str, Any], overrides: Mapping[str, 
         set_dot_to_object(config, key, value)
     for key, value in overrides.items():
         try:
-            dot_to_object(_filled(DEFAULT_CONFIG.merge(config), name), key)
+            if not _has(config, key):  # filling is slow, and most keys are written out
+                dot_to_object(_filled(DEFAULT_CONFIG.merge(config), name), key)
             set_dot_to_object(config, key, value)
         except KeyError:
             raise LotteryError(f"{source.name} has no setting {key}") from None
     _filled(config, source.name)
     return config
+
+
+def _has(config: Config, key: str) -> bool:
+    try:
+        dot_to_object(config, key)
+    except KeyError:
+        return False
+    return True
 
 
 def _filled(config: Config, name: str) -> Config:

@@ -36,7 +36,7 @@ def describe_plan(pending: list[Step], weights: int, on_cpu: bool) -> str:
 
 
 def _work(step: Train) -> tuple[int, int, float]:
-    config = step.inputs().interpolate()
+    config = step.config.interpolate()
     steps, reader = config["training"].get("max_steps", 0), config["corpora"]["train"]
     if isinstance(steps, dict):
         steps = registry.resolve({"steps": steps})["steps"]
@@ -73,9 +73,9 @@ def layer_weights(plan: Plan) -> int:
 @cache
 def _multiply_adds_per_second() -> float:
     kind = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
-    words, weights = torch.ones(512, 768, dtype=kind), torch.ones(3072, 768, dtype=kind)
+    words, weights = torch.ones(256, 768, dtype=kind), torch.ones(3072, 768, dtype=kind)
     times = []
-    for _ in range(8):
+    for _ in range(20):  # the best of many short ones, which other work on the machine misses
         start = perf_counter()
         torch.nn.functional.linear(words, weights)
         times.append(perf_counter() - start)

@@ -89,7 +89,7 @@ def _check_arguments(name: str, recipe: Recipe, arguments: dict[str, Any]) -> No
 def _check_stage(step: Train) -> None:
     """Build a stage's loss and refiner now, so that a bad one does not wait for its turn."""
     try:
-        config = step.inputs().interpolate()
+        config = step.config.interpolate()
         check_budget(config.get("budget", {}))
         loss, corpus = config["training"].get("before_update"), config["corpora"]["train"]
         registry.resolve({"loss": loss, "refiner": corpus.get("refiner")})

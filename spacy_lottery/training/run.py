@@ -3,7 +3,8 @@
 import gc
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -100,10 +101,10 @@ class Run:
             shutil.rmtree(step.folder, ignore_errors=True)
             step.folder.mkdir(parents=True)
             start = perf_counter()
-            outcome = step.run(gpu_id, log)
+            with _collecting():
+                outcome = step.run(gpu_id, log)
             outcome |= {"stamp": stamp, "seconds": round(perf_counter() - start, 1)}
             data.write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
-            gc.collect()  # a pipeline is full of cycles, and holds gigabytes
         data.write_json(self.folder / "stages" / f"{until}.json", stamps)
 
     def outcome(self, step: Step) -> dict[str, Any]:
@@ -121,6 +122,17 @@ class Run:
         # The test set is no step's input, but it is the evaluation's.
         steps = {step.name: stamps.add(step.folder, step.inputs()) for step in self.plan.steps}
         return steps | {"evaluate": stamps.add(self.folder / "model", [self.result, *inputs])}
+
+
+@contextmanager
+def _collecting() -> Iterator[None]:
+    """Free what the block leaves: a pipeline is full of cycles, and holds gigabytes."""
+    gc.freeze()  # going through the libraries' objects too would take most of a second
+    try:
+        yield
+    finally:
+        gc.collect()
+        gc.unfreeze()
 
 
 def _complete(settings: Settings, sources: Mapping[str, Source], log: Log) -> Settings:

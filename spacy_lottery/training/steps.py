@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,16 @@ class Train(Step):
     settings: dict[str, Any]
     overrides: dict[str, Any]
 
-    def inputs(self) -> Config:
+    @cached_property
+    def config(self) -> Config:
         return load_config(self.template, self.settings, self.overrides)
+
+    def inputs(self) -> Config:
+        return self.config
 
     def run(self, gpu_id: int, log: Log) -> dict[str, Any]:
         config = self.folder / "config.cfg"
-        self.inputs().to_disk(config, interpolate=False)
+        self.config.to_disk(config, interpolate=False)
         command = ["python", "-m", "spacy", "train", config, "--output", self.folder]
         log(shlex.join(map(str, [*command, "--gpu-id", gpu_id])))
         nlp = init_nlp(Config().from_disk(config, interpolate=False), use_gpu=gpu_id)

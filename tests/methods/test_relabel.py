@@ -35,7 +35,7 @@ def charged_paths(scores, entity_cost, split_cost):
 
 def enumerated_marginals(scores, allowed=None):
     chances = numpy.zeros(scores.shape)
-    for path, weight in charged_paths(scores, 2.0, 2.0).items():
+    for path, weight in charged_paths(scores, 2.0, 1.0).items():
         if allowed is None or allowed[range(len(path)), path].all():
             chances[range(len(path)), path] += weight
     return chances / chances.sum(1, keepdims=True)
@@ -55,7 +55,10 @@ def teachers(encoder, tmp_path_factory):
 def test_soft_labels_equal_the_posterior_by_enumeration(teachers, trust, sharpness):
     corpus = make_corpus()
     refine = part("misc", "relabelling", teachers=[*teachers], trust=trust, sharpness=sharpness)
-    refine(next(iter(teachers.values())), corpus, 0)
+    student = next(iter(teachers.values()))
+    head = student.get_pipe("lottery_ner").head
+    head.entity_cost, head.split_cost = 2.0, 1.0
+    refine(student, corpus, 0)
 
     def opinion(nlp, doc):
         encoded = nlp(tagged(nlp.vocab, doc.text.strip()), disable=["lottery_ner"])

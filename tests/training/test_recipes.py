@@ -94,7 +94,7 @@ def test_the_manuals_own_recipe_runs(train, tmp_path):
     check_pipeline(tmp_path / "run", "SoftmaxHead")
 
 
-@pytest.mark.parametrize(("clean", "costs"), [(EXAMPLE / "clean.conll", (3, 2)), (None, (0, 0))])
+@pytest.mark.parametrize(("clean", "costs"), [(EXAMPLE / "clean.conll", (2, 2)), (None, (0, 0))])
 def test_entities_cost_something_only_for_a_model_that_sees_clean_data(
     train, cli, tmp_path, clean, costs
 ):

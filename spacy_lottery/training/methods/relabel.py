@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy
 import spacy
@@ -22,7 +23,6 @@ from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scor
 from spacy_lottery.training.plan import Block, Plan
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
-_COST = 2.0  # of an entity and of a split, as in decoding
 _NEVER = -1e4
 _SELF_TRAINING = {
     "budget.batch_size": 32,
@@ -66,8 +66,7 @@ def build_relabelling(
 
     def refine(nlp: Language, corpus: Corpus, step: int) -> None:
         if step == 0:
-            allowed = corpus.targets["allowed"]
-            head = SoftmaxHead(1, len(get_ner(nlp).labels), 0.0, _COST, _COST)  # for its chain
+            head, allowed = cast(SoftmaxHead, get_ner(nlp).head), corpus.targets["allowed"]
             weak = (numpy.arange(len(corpus.docs)) < corpus.epoch_size).repeat(corpus.lengths)
             labelled = weak & ~allowed.all(1)
             labels = allowed[labelled].argmax(1)
