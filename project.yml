@@ -47,8 +47,12 @@ vars:
   name: ""
   version: "0.1.0"
 
+  # For the experiments workflow: the names of some tables in docs/benchmarks.md. Empty is all.
+  tables: ""
+
 workflows:
   all: [convert, plan, init-model, clean, mask, weak, finetune, evaluate, package]
+  experiments: [run-experiments, write-tables]
 
 commands:
   # These two have no deps or outputs, since their inputs vary. What they write changes only when
@@ -105,14 +109,14 @@ commands:
     outputs: ["training/${vars.dataset}/stages/weak.json"]
 
   - name: finetune
-    help: "Stage 3: `spacy train` on configs/finetune.cfg"
+    help: "Stage 3: `spacy train` on configs/finetune.cfg, then again to self-train"
     script:
       - python -m spacy_lottery stage 'training/${vars.dataset}' finetune --gpu-id ${vars.gpu_id}
     deps: ["training/${vars.dataset}/stages/weak.json"]
     outputs: ["training/${vars.dataset}/stages/finetune.json"]
 
   - name: evaluate
-    help: "Score the result on the test data, and write the finished pipeline"
+    help: "Score the result on the test data, and write the finished pipeline and its report"
     script:
       - python -m spacy_lottery stage 'training/${vars.dataset}' evaluate --gpu-id ${vars.gpu_id}
     deps: ["training/${vars.dataset}/stages/finetune.json"]
@@ -124,6 +128,16 @@ commands:
       - python scripts/package.py '${vars.dataset}' '${vars.name}' '${vars.version}'
     deps: ["training/${vars.dataset}/model", "spacy_lottery", "pyproject.toml"]
     outputs: ["packages/${vars.dataset}"]
+
+  - name: run-experiments
+    help: "Make each run behind docs/benchmarks.md that has no file in results/accuracy yet"
+    script:
+      - python scripts/run_experiments.py --data-dir='${vars.data_dir}' --tables='${vars.tables}'
+
+  - name: write-tables
+    help: "Rewrite the accuracy tables and the plot in docs/ from the result files"
+    script:
+      - python scripts/write_tables.py
 
 # `spacy project assets --extra` downloads these. scripts/paper_data.py verifies the checksums.
 assets:
