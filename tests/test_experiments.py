@@ -41,7 +41,7 @@ def test_a_cell_has_the_mean_the_spread_and_the_seeds_that_are_missing(tmp_path)
     page = fill("<!-- table: default -->\n| old |\n\nText\n", Results(tmp_path))
     assert "| Wikigold, 114 clean | 73.5 | 82.0 ± 2.0 |  | – | – | 5.2 |" in page
     assert "| 71.0 (1 of 3 seeds) | 70.0 (1 of 3 seeds) |" in page
-    assert "old" not in page and page.endswith("|\n\nText\n")
+    assert "| old" not in page and page.endswith("|\n\nText\n")
     plot_corruption(Results(tmp_path), tmp_path / "plot.svg")
     assert not (tmp_path / "plot.svg").exists()
     (tmp_path / "conll03,weak_size=4000,seed=0.json").write_text(json.dumps(result))

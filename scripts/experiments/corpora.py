@@ -52,7 +52,7 @@ def corrupt(docs: list[Doc], share: float, seed: int) -> None:
 
 
 def _drawn(run: Experiment, data_dir: str) -> dict[str, list[Doc]]:
-    assets = srsly.read_yaml("project.yml")["assets"]  # type: ignore[index]
+    assets = srsly.read_yaml("project.yml")["assets"]
     files = verified_files(run.dataset, data_dir, assets)
     corpora = draw_corpora(run.dataset, files, run.clean_size, run.weak_size, run.seed)
     if run.recipe == "controster":  # weak text that no clean set holds, so that one backbone serves

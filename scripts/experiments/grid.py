@@ -59,18 +59,6 @@ HEADLINE: dict[str, tuple[list[Experiment], float | None]] = {
     "BC5CDR, 100 clean": (BC5CDR.seeds(), None),
     "OntoNotes, 1,198 clean": (ONTONOTES.seeds(), 81.8),
 }
-# Recipe: its F1 on Wikigold in Table 1 of Ma et al.
-RECIPES = {
-    "": None,
-    "supervised": 68.0,
-    "smooth-bound": 69.1,
-    "lottery": 73.3,
-    "bond": 70.5,
-    "roster": 72.6,
-    "needle": 71.3,
-    "needle+lottery": 73.3,
-    "roster+lottery": 73.5,
-}
 # Table 2 of Ma et al. is of the paper's own recipe.
 MASKS = ("soft", "hard", "random", "none")
 MASK_DATA = {
@@ -133,13 +121,8 @@ def by_table() -> dict[str, list[Experiment]]:
             CONLL.supervised(),
             *(run.but(corruption=share) for share in CORRUPTIONS for run in CORRUPTED.values()),
         ],
-        "recipes": [recipe_run(recipe) for recipe in RECIPES],
         "encoders": list(ENCODERS.values()),
         "stock": list(STOCK.values()),
         "backbones": [run.but(clean_size=n) for run, _ in BACKBONES.values() for n in COVID_SIZES],
         "weak-amounts": [COVID.but(recipe="controster", weak_size=n) for n in WEAK_AMOUNTS],
     }
-
-
-def recipe_run(recipe: str) -> Experiment:
-    return WIKIGOLD.but(recipe=recipe, mask="soft" if recipe == "lottery" else "")

@@ -56,12 +56,6 @@ def tables(results: Results) -> dict[str, Rows]:
         others = [f1(*map(make, runs)) for make in (grid.weak_then_clean, Experiment.supervised)]
         micro = f1(*runs, key="ents_f") if runs[0].dataset == "covidnews" else ""
         headline.append([title, str(published or _NONE), f1(*runs), micro, *others, minutes(*runs)])
-    recipes = [["Recipe", "P", "R", "F1", "Published", "Minutes"]]
-    for recipe, published in grid.RECIPES.items():
-        run = grid.recipe_run(recipe)
-        scores = [f1(run, key=f"ents_{key}") for key in "prf"]
-        title = f"`{recipe}`" if recipe else "default"
-        recipes.append([title, *scores, str(published or _NONE), minutes(run)])
     masks = [["Data", *map(str.capitalize, grid.MASKS)]]
     for title, run in grid.MASK_DATA.items():
         masks.append([title, *(f1(*run.but(mask=mask).seeds()) for mask in grid.MASKS)])
@@ -83,7 +77,6 @@ def tables(results: Results) -> dict[str, Rows]:
     }
     return plain | {
         "default": headline,
-        "recipes": recipes,
         "masks": masks,
         "corruption": corruption,
         "backbones": backbones,

@@ -30,6 +30,22 @@ class FusedAdam(Optimizer):
         super().__init__(learn_rate, use_averages=False, **settings)
         self.head_scale = head_scale
         self.state: dict[Key, tuple[Tensor, Tensor, Tensor]] = {}
+        self._restored: dict[str, tuple[Tensor, Tensor, Tensor]] = {}
+        self._steps = 0
+
+    def step_schedules(self) -> None:
+        super().step_schedules()
+        self._steps += 1
+
+    def state_dict(self) -> dict[str, Any]:
+        """By parameter name, since the ids in Thinc's keys differ between processes."""
+        moments = self._restored | {name: state for (_, name), state in self.state.items()}
+        return {"steps": self._steps, "moments": moments}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._restored = state["moments"]
+        while self._steps < state["steps"]:
+            self.step_schedules()
 
     def __call__(
         self,
@@ -65,7 +81,8 @@ class FusedAdam(Optimizer):
     def _state(self, key: Key, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The two moments and the step count. Moments grow with the rows in use."""
         if key not in self.state:
-            self.state[key] = (weights[:0].clone(), weights[:0].clone(), weights.new_zeros(()))
+            fresh = weights[:0].clone(), weights[:0].clone(), weights.new_zeros(())
+            self.state[key] = self._restored.pop(key[1], fresh)
         first, second, steps = self.state[key]
         if len(first) < len(weights):
             new = torch.zeros_like(weights[len(first) :])

@@ -14,7 +14,10 @@ from spacy_lottery.errors import LotteryError
 def save_tensors(tensors: dict[str, Tensor], path: Path, about: dict[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
-    save_file(tensors, partial, {"about": json.dumps(about)})
+    try:
+        save_file(tensors, partial, {"about": json.dumps(about)})
+    except SafetensorError as error:
+        raise LotteryError(f"Could not write {path}: {error}") from None
     partial.replace(path)
 
 

@@ -49,6 +49,14 @@ class ImportanceRecorder(Wrapper):
             scores[name] = whole.index_copy_(0, rows.cpu(), scores[name])
         return scores
 
+    def state_dict(self) -> dict[str, Any]:
+        ours = self.steps_left, self._starts, self._sums, self._rows
+        return {"inner": self.inner.state_dict(), "importance": ours}  # type: ignore[attr-defined]
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.inner.load_state_dict(state["inner"])  # type: ignore[attr-defined]
+        self.steps_left, self._starts, self._sums, self._rows = state["importance"]
+
     def step_schedules(self) -> None:
         super().step_schedules()
         self.steps_left -= 1

@@ -62,7 +62,10 @@ class Checkpoint:
     def to_disk(self, path: Path) -> None:
         path.touch()
         mode = path.stat().st_mode  # safetensors would leave the file readable by its owner alone
-        safetensors.torch.save_file(self.model.state_dict(), path, self._metadata())
+        try:
+            safetensors.torch.save_file(self.model.state_dict(), path, self._metadata())
+        except safetensors.SafetensorError as error:
+            raise LotteryError(f"Could not write {path}: {error}") from None
         path.chmod(mode)
 
     def _metadata(self) -> dict[str, str]:

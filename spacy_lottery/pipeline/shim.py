@@ -82,6 +82,14 @@ class EncoderShim(PyTorchShim):
             self.load(Checkpoint.from_bytes(bytes_data))
         return self
 
+    def state_dict(self) -> dict[str, Any]:
+        """What training changes."""
+        return {"weights": self._model.state_dict(), "rows": self._used_rows}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._model.load_state_dict(state["weights"])
+        self._used_rows = state["rows"]
+
     @property
     def first_position(self) -> int:
         """The RoBERTa family numbers positions from just past its padding id."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from spacy_lottery.data import ReadOptions
 from spacy_lottery.training.finish import finish
+from spacy_lottery.training.folders import claim
 from spacy_lottery.training.inputs import Source, name_sources
 from spacy_lottery.training.run import Run
 from spacy_lottery.training.settings import Settings
@@ -37,5 +38,6 @@ def train(
     plain: dict[str, Any] = {
         key: str(x) if isinstance(x, Path) else x for key, x in settings.items()
     }
-    run = Run.create(Path(output), sources, Settings(**plain), reading, log, gpu_id)
-    return finish(run, gpu_id, log, report)
+    with claim(Path(output)):
+        run = Run.create(Path(output), sources, Settings(**plain), reading, log, gpu_id)
+        return finish(run, gpu_id, log, report)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, cast
 
 import numpy
+import torch
 from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -54,18 +55,36 @@ class Corpus:
         self.starts = self.lengths.cumsum() - self.lengths
         self.epoch_steps = math.ceil(self.epoch_size / batch_size)
         self.random = numpy.random.default_rng(seed)
+        self._to_read: list[list[int]] = []
         self._to_replay: list[int] = []
 
     def batches(self) -> Iterator[list[int]]:
-        """One shuffled epoch, with some of the replayed sentences in each batch."""
+        """The rest of a shuffled epoch, with some of the replayed sentences in each batch."""
         size = replay_size(len(self.docs) - self.epoch_size)
-        for batch in numpy.array_split(self.random.permutation(self.epoch_size), self.epoch_steps):
+        if not self._to_read:
+            order = self.random.permutation(self.epoch_size)
+            self._to_read = [x.tolist() for x in numpy.array_split(order, self.epoch_steps)][::-1]
+        while self._to_read:
             if len(self._to_replay) < size:
-                self._to_replay += self.random.permutation(
-                    range(self.epoch_size, len(self.docs))
-                ).tolist()
-            yield [*batch.tolist(), *self._to_replay[:size]]
-            del self._to_replay[:size]
+                replayed = self.random.permutation(range(self.epoch_size, len(self.docs)))
+                self._to_replay += replayed.tolist()
+            batch, self._to_replay = self._to_replay[:size], self._to_replay[size:]
+            yield self._to_read.pop() + batch
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that training and a refiner may have changed."""
+        return {
+            "targets": {name: torch.from_numpy(rows) for name, rows in self.targets.items()},
+            "views": [_words(docs) for docs in self.views],
+            "random": self.random.bit_generator.state,
+            "order": (self._to_read, self._to_replay),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.targets = {name: rows.cpu().numpy() for name, rows in state["targets"].items()}
+        self.views = [self.respell(words) for words in state["views"]]
+        self.random.bit_generator.state = state["random"]
+        self._to_read, self._to_replay = state["order"]
 
     def examples(self, index: int) -> Iterator[Example]:
         """One sentence in each of its views."""
@@ -80,7 +99,7 @@ class Corpus:
         return max(1, round(epochs * self.epoch_steps))
 
     def words(self) -> list[str]:
-        return [token.text for doc in self.docs for token in doc if not token.text.isspace()]
+        return _words(self.docs)
 
     def respell(self, words: Sequence[str]) -> list[Doc]:
         """The sentences with `words` in the places of their own, for use as a view."""
@@ -91,6 +110,10 @@ class Corpus:
                 tokens[i] = words[start + offset]
             docs.append(unlabelled(doc, tokens))
         return docs
+
+
+def _words(docs: Sequence[Doc]) -> list[str]:
+    return [token.text for doc in docs for token in doc if not token.text.isspace()]
 
 
 def replay_size(sentences: int) -> int:

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
@@ -17,6 +18,37 @@ Reader = Callable[[Language], Iterable[Example]]
 _ENDS_BATCH = "ends_batch"
 
 
+@dataclass
+class Feed:
+    """Reads the rest of one shuffled epoch a call, for `max_epochs = -1`.
+
+    spaCy then pulls examples as it trains, so the refiner sees the model as it is at each step.
+    """
+
+    load: Callable[[Language], Corpus]
+    refiner: Callable | None
+    corpus: Corpus | None = None
+    step: int = 0
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        corpus = self.corpus = self.corpus or self.load(nlp)
+        for batch in corpus.batches():
+            if self.refiner:
+                self.refiner(nlp, corpus, self.step)
+            self.step += 1
+            examples = [example for index in batch for example in corpus.examples(index)]
+            examples[-1].reference.user_data[_ENDS_BATCH] = True
+            yield from examples
+
+    def state_dict(self) -> dict[str, Any]:
+        assert self.corpus is not None
+        return {"step": self.step, "corpus": self.corpus.state_dict()}
+
+    def load_state_dict(self, nlp: Language, state: dict[str, Any]) -> None:
+        self.step, self.corpus = state["step"], self.load(nlp)
+        self.corpus.load_state_dict(state["corpus"])
+
+
 def read_epochs(
     path: Paths,
     batch_size: int,
@@ -25,12 +57,7 @@ def read_epochs(
     limit: int | None = None,
     replay: str | None = None,
 ) -> Reader:
-    """Read one shuffled epoch a call, for `max_epochs = -1`.
-
-    spaCy then pulls examples as it trains, so the refiner sees the model as it is at each step.
-    A file of more than `limit` sentences is sampled. Each batch also gets a few from `replay`.
-    """
-    corpus, step = None, 0
+    """A file of more than `limit` sentences is sampled. Each batch also gets a few of `replay`."""
 
     def load(nlp: Language) -> Corpus:
         files = [
@@ -40,18 +67,7 @@ def read_epochs(
         replayed = load_sentences(replay)[0] if replay else ()
         return Corpus(files, get_ner(nlp).labels, batch_size, seed, replayed)
 
-    def read(nlp: Language) -> Iterator[Example]:
-        nonlocal corpus, step
-        corpus = corpus or load(nlp)
-        for batch in corpus.batches():
-            if refiner:
-                refiner(nlp, corpus, step)
-            step += 1
-            examples = [example for index in batch for example in corpus.examples(index)]
-            examples[-1].reference.user_data[_ENDS_BATCH] = True
-            yield from examples
-
-    return read
+    return Feed(load, refiner)
 
 
 def read_dev(path: Paths) -> Reader:

@@ -16,7 +16,9 @@ import srsly
 from spacy_lottery import data
 from spacy_lottery.environment import use_gpu
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.training import checkpoints
 from spacy_lottery.training.estimate import describe_plan, layer_weights
+from spacy_lottery.training.folders import RECORD, is_run
 from spacy_lottery.training.inputs import Source, keep_provenance, labels_of, read_corpora
 from spacy_lottery.training.pipelines import head_of, read_config
 from spacy_lottery.training.recipes import make_plan
@@ -26,17 +28,20 @@ from spacy_lottery.training.stamps import Stamps, checksum
 from spacy_lottery.training.steps import PHASES, Log, Step
 
 FORMAT = 1
-_RECORD, _DONE = "run.json", "done.json"
+_STARTED, _DONE = "started.json", "done.json"
 
 
 class Run:
-    """Open the run that `Run.create` has set up in `folder`."""
+    """Open the run that `Run.create` has set up in `folder`.
+
+    Whoever creates or advances one holds `folders.claim` on it.
+    """
 
     def __init__(self, folder: Path) -> None:
-        if not _is_run(folder):
+        if not is_run(folder):
             raise LotteryError(f"{folder} holds no run. `train --plan-only` sets one up.")
         self.folder = folder
-        self.record: Any = srsly.read_json(folder / _RECORD)
+        self.record: Any = srsly.read_json(folder / RECORD)
         self.settings = Settings(**self.record["settings"])
         labels = {role: about["labels"] for role, about in self.record["corpora"].items()}
         self.plan, self.result = make_plan(folder, self.settings, labels)
@@ -52,7 +57,7 @@ class Run:
         gpu_id: int = -1,
     ) -> "Run":
         """Check the data and settings, and only then store them. Nothing is trained yet."""
-        _check_folder(folder, sources, settings)
+        _check_inputs(folder, sources, settings)
         settings = _complete(settings, sources, log)
         corpora = read_corpora(sources, settings.lang or "en", options or data.ReadOptions(), log)
         labels = {role: labels_of(docs) for role, docs in corpora.items()}
@@ -70,7 +75,7 @@ class Run:
             if role in plan.used or role == "test"
         }
         data.write_json(
-            folder / _RECORD,
+            folder / RECORD,
             {"lottery_run": FORMAT, "settings": asdict(settings), "corpora": about},
         )
         for role in about:
@@ -97,14 +102,15 @@ class Run:
                 log(f"{step.name}: up to date")
                 continue
             log(f"\n[{step.name}]")
-            (step.folder / _DONE).unlink(missing_ok=True)
-            shutil.rmtree(step.folder, ignore_errors=True)
-            step.folder.mkdir(parents=True)
+            _begin(step.folder, stamp)
             start = perf_counter()
             with _collecting():
                 outcome = step.run(gpu_id, log)
-            outcome |= {"stamp": stamp, "seconds": round(perf_counter() - start, 1)}
+            seconds = outcome.get("seconds", 0.0) + perf_counter() - start
+            outcome |= {"stamp": stamp, "seconds": round(seconds, 1)}
             data.write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
+            for name in (checkpoints.FILE, _STARTED):
+                (step.folder / name).unlink(missing_ok=True)
         data.write_json(self.folder / "stages" / f"{until}.json", stamps)
 
     def outcome(self, step: Step) -> dict[str, Any]:
@@ -122,6 +128,17 @@ class Run:
         # The test set is no step's input, but it is the evaluation's.
         steps = {step.name: stamps.add(step.folder, step.inputs()) for step in self.plan.steps}
         return steps | {"evaluate": stamps.add(self.folder / "model", [self.result, *inputs])}
+
+
+def _begin(folder: Path, stamp: str) -> None:
+    """Clear a step's folder, unless it holds an unfinished attempt at the same work."""
+    started = folder / _STARTED
+    (folder / _DONE).unlink(missing_ok=True)
+    if not (started.is_file() and json.loads(started.read_bytes()) == stamp):
+        started.unlink(missing_ok=True)
+        if folder.exists():
+            shutil.rmtree(folder)
+        data.write_json(started, stamp)
 
 
 @contextmanager
@@ -154,11 +171,7 @@ def _complete(settings: Settings, sources: Mapping[str, Source], log: Log) -> Se
     )
 
 
-def _check_folder(folder: Path, sources: Mapping[str, Source], settings: Settings) -> None:
-    if "$" in str(folder):
-        raise LotteryError(f"spaCy's configs cannot hold the $ in {folder}. Choose another output.")
-    if folder.exists() and not _is_run(folder) and (folder.is_file() or any(folder.iterdir())):
-        raise LotteryError(f"{folder} exists and is not a spacy-lottery run. Choose another.")
+def _check_inputs(folder: Path, sources: Mapping[str, Source], settings: Settings) -> None:
     inputs = [source.path for source in sources.values()]
     for path in [*inputs, *map(Path, filter(None, [settings.backbone]))]:
         if any(
@@ -166,7 +179,3 @@ def _check_folder(folder: Path, sources: Mapping[str, Source], settings: Setting
             for p in ("corpus", "stages", "model")
         ):
             raise LotteryError(f"This run would overwrite its input {path}. Choose another output.")
-
-
-def _is_run(folder: Path) -> bool:
-    return (folder / _RECORD).is_file() and b'"lottery_run"' in (folder / _RECORD).read_bytes()

@@ -1,21 +1,16 @@
 """The three kinds of step that a recipe is made of. Each writes into a folder of its own."""
 
 import shlex
-import shutil
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train as spacy_train
 from thinc.api import Config
 
 from spacy_lottery.training.configs import load_config
-from spacy_lottery.training.corpus import get_ner
+from spacy_lottery.training.loop import train_stage
 from spacy_lottery.training.masking import format_mask, write_mask
 from spacy_lottery.training.pipelines import init_model, model_config
 from spacy_lottery.training.sentences import load_sentences
@@ -75,14 +70,7 @@ class Train(Step):
         self.config.to_disk(config, interpolate=False)
         command = ["python", "-m", "spacy", "train", config, "--output", self.folder]
         log(shlex.join(map(str, [*command, "--gpu-id", gpu_id])))
-        nlp = init_nlp(Config().from_disk(config, interpolate=False), use_gpu=gpu_id)
-        # Our logger goes past this stream, and leaves in it only spaCy's own remarks.
-        ours = nlp.config["training"]["logger"]["@loggers"] == "spacy_lottery.progress.v1"
-        spacy_train(nlp, self.folder, use_gpu=gpu_id, stdout=StringIO() if ours else sys.stdout)
-        # The last step is the result. "Best" could only be that, or the untrained first step.
-        shutil.rmtree(self.folder / "model-best")
-        (self.folder / "model-last").rename(self.folder / "model")
-        return {"losses": [round(loss, 5) for loss in get_ner(nlp).losses]}
+        return train_stage(Config().from_disk(config, interpolate=False), self.folder, gpu_id)
 
 
 @dataclass

@@ -13,9 +13,11 @@ def command(
 ) -> None:
     """Take a planned run to the end of one phase. The project's commands call this."""
     from spacy_lottery.training.finish import finish
+    from spacy_lottery.training.folders import claim
     from spacy_lottery.training.run import Run
 
-    if phase == "evaluate":
-        finish(Run(folder), gpu_id)
-    else:
-        Run(folder).advance(phase, gpu_id)
+    with claim(folder):
+        if phase == "evaluate":
+            finish(Run(folder), gpu_id)
+        else:
+            Run(folder).advance(phase, gpu_id)

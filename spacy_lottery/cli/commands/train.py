@@ -58,9 +58,10 @@ def command(
     label_map: options.LabelMap = None,
     offsets: options.Offsets = None,
 ) -> None:
-    """Train a pipeline. Run it again, and only what is missing or changed is redone."""
+    """Train a pipeline. Run it again, and it goes on from where it stopped."""
     from spacy_lottery.data import ReadOptions
     from spacy_lottery.training.finish import finish
+    from spacy_lottery.training.folders import claim
     from spacy_lottery.training.inputs import name_sources
     from spacy_lottery.training.run import Run
     from spacy_lottery.training.settings import Settings, parse_overrides
@@ -86,6 +87,7 @@ def command(
     )
     reading = ReadOptions(format, token_column, tag_column, label_map, None, offsets)
     sources = name_sources(out_of_domain or (), **files)
-    run = Run.create(output, sources, settings, reading, gpu_id=gpu_id)
-    if not plan_only:
-        finish(run, gpu_id, report=report)
+    with claim(output):
+        run = Run.create(output, sources, settings, reading, gpu_id=gpu_id)
+        if not plan_only:
+            finish(run, gpu_id, report=report)

@@ -47,7 +47,7 @@ class Predictor:
     """The frozen masked-LM head of the checkpoint `name`: vectors to wordpiece logits."""
 
     def __init__(self, name: str) -> None:
-        with quiet_transformers():
+        with quiet_transformers(), torch.random.fork_rng([]):  # a resumed stage loads it anew
             model, about = AutoModelForMaskedLM.from_pretrained(
                 name, dtype=torch.float32, output_loading_info=True
             )
