@@ -1,32 +1,38 @@
 """Progress through text: a bar in a terminal, and a plain line every tenth of the way elsewhere."""
 
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
-from typing import IO, Self
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+Item = TypeVar("Item")
+QUIET_SECONDS = 2.0  # work that is over sooner shows nothing
 
-class Progress:
-    def __init__(self, characters: int, stream: IO[str]) -> None:
-        self._total, self._stream = max(characters, 1), stream
-        self._bar = tqdm(
-            total=characters, unit="char", unit_scale=True, file=stream, disable=None, leave=False
-        )
-        self._done, self._start = 0, perf_counter()
 
-    def __enter__(self) -> Self:
-        return self
+def track(
+    items: Iterable[Item], title: str, characters: int, size: Callable[[Item], int]
+) -> Iterator[Item]:
+    """Yield `items`, whose sizes sum to `characters`, and show the time left on standard error."""
+    total, done, start = max(characters, 1), 0, perf_counter()
+    style = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+    with tqdm(
+        desc=title, total=total, bar_format=style, delay=QUIET_SECONDS, disable=None, leave=False
+    ) as bar:
+        for item in items:
+            tenths, amount = 10 * done // total, size(item)
+            yield item
+            done += amount
+            bar.update(amount)
+            spent = perf_counter() - start
+            if bar.disable and 10 * done // total > tenths and spent >= QUIET_SECONDS:
+                line = f"{title}: {done / total:4.0%}  {tqdm.format_interval(spent)}"
+                if done < total:
+                    line += f", {tqdm.format_interval(spent * (total - done) / done)} left"
+                print(line, file=sys.stderr, flush=True)
 
-    def __exit__(self, *_: object) -> None:
-        self._bar.close()
 
-    def advance(self, characters: int) -> None:
-        tenths = 10 * self._done // self._total
-        self._done += characters
-        self._bar.update(characters)
-        if self._bar.disable and 10 * self._done // self._total > tenths:
-            share, spent = self._done / self._total, perf_counter() - self._start
-            line = f"{share:4.0%}  {tqdm.format_interval(spent)}"
-            if share < 1:
-                line += f", {tqdm.format_interval(spent / share - spent)} left"
-            print(line, file=self._stream, flush=True)
+def track_docs(docs: Iterable[Any], title: str, texts: Iterable[str]) -> Iterator[Any]:
+    """For the documents that a pipeline makes of `texts`."""
+    return track(docs, title, sum(map(len, texts)), lambda doc: len(doc.text))

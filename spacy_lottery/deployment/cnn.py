@@ -23,7 +23,7 @@ def cnn_epochs(lessons: Lessons) -> float:
 
 def train_cnn(teacher: Language, lessons: Lessons, batches: list[list[int]], log: Log) -> Language:
     log("Labelling the text.")
-    each = lessons.with_progress([[i] for i in range(len(lessons.sentences))])
+    each = lessons.with_progress([[i] for i in range(len(lessons.sentences))], "Labelling")
     texts = (lessons.sentences[i] for (i,) in each)
     found = [[(e.start, e.end, e.label_) for e in doc.ents] for doc in teacher.pipe(texts)]
     labels = sorted({label for entities in found for *_, label in entities})
@@ -52,7 +52,7 @@ def train_cnn(teacher: Language, lessons: Lessons, batches: list[list[int]], log
     rates: Any = warmup_linear(_RATE, len(batches) - 1)
     optimizer = Adam(rates, use_averages=False)
     log("Training the student.")
-    for batch in lessons.with_progress(batches):
+    for batch in lessons.with_progress(batches, "Training"):
         nlp.update(list(map(example, batch)), drop=_DROPOUT, sgd=optimizer)
         optimizer.step_schedules()
     return nlp

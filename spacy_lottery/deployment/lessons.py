@@ -1,7 +1,6 @@
 """The raw sentences that a student learns from, and the order in which it sees them."""
 
 import math
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from spacy.tokens import Doc
 
 from spacy_lottery import data
 from spacy_lottery.deployment.derivation import Log
-from spacy_lottery.progress import Progress
+from spacy_lottery.progress import track
 from spacy_lottery.training.sentences import split_sentences
 
 _BATCH = 16  # sentences
@@ -63,9 +62,8 @@ class Lessons:
         ]
         return batches[: math.ceil(epochs * per_epoch)]
 
-    def with_progress(self, batches: Sequence[list[int]]) -> Iterator[list[int]]:
-        sizes = [sum(len(self.sentences[i]) for i in batch) for batch in batches]
-        with Progress(sum(sizes), sys.stderr) as progress:
-            for batch, size in zip(batches, sizes, strict=True):
-                yield batch
-                progress.advance(size)
+    def with_progress(self, batches: Sequence[list[int]], title: str) -> Iterator[list[int]]:
+        def size(batch: list[int]) -> int:
+            return sum(len(self.sentences[i]) for i in batch)
+
+        return track(batches, title, sum(map(size, batches)), size)

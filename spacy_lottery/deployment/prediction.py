@@ -1,6 +1,5 @@
 """Running any spaCy pipeline over a file of text, in memory that does not grow with the file."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from spacy_lottery import data
 from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.batching import parts
-from spacy_lottery.progress import Progress
+from spacy_lottery.progress import track
 
 _BATCH_CHARS = 100_000  # a transformer holds its output for a whole batch, about 1 KB a character
 _ZONE_CHARS = 2_000_000  # a process reads so much before the words that it met are forgotten
@@ -52,13 +51,13 @@ def predict_file(
         if not sizes:
             raise data.DataError(text, "no text to read. Check the file.")
         nlp.max_length = max(nlp.max_length, *sizes)
-        with Progress(sum(size * n for size, n in sizes.items()), sys.stderr) as progress:
-            for raw, doc in _annotate(nlp, data.read_raw(text, wrapped=wrapped), n_process):
-                data.set_fields(doc, raw.fields)
-                totals.texts += 1
-                totals.entities.update(ent.label_ for ent in doc.ents)
-                yield doc
-                progress.advance(len(raw.text))
+        pairs = _annotate(nlp, data.read_raw(text, wrapped=wrapped), n_process)
+        total = sum(size * n for size, n in sizes.items())
+        for raw, doc in track(pairs, "Predicting", total, lambda pair: len(pair[0].text)):
+            data.set_fields(doc, raw.fields)
+            totals.texts += 1
+            totals.entities.update(ent.label_ for ent in doc.ents)
+            yield doc
 
     with cached_codecs():  # for the documents that workers send back
         data.write_docs(docs(), output, confidence_column=confidence_column)

@@ -49,7 +49,7 @@ def train_student(
     keep_freed_memory()
     taught: dict[int, Tensor] = {}  # the teacher's vectors, by sentence
     log("Training the student.")
-    for batch in lessons.with_progress(batches):
+    for batch in lessons.with_progress(batches, "Training"):
         windows = encoder.windower([nlp.make_doc(lessons.sentences[i]) for i in batch])
         if new := {i: doc for i, doc in zip(batch, windows, strict=True) if i not in taught}:
             found = _word_vectors(encoder.shim, [*new.values()], train=False, bf16=encoder.bf16)

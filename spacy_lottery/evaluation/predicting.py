@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from spacy_lottery.evaluation.scores import Judged, Mention, judge
+from spacy_lottery.progress import track_docs
 
 
 class Predictions:
@@ -36,7 +37,8 @@ class Predictions:
         """The entities in each document's raw text."""
         texts, found = [doc.text for doc in docs], self._found.setdefault(model, {})
         if new := [text for text in dict.fromkeys(texts) if text not in found]:
-            for text, doc in zip(new, self.pipeline(model).pipe(new), strict=True):
+            predicted = track_docs(self.pipeline(model).pipe(new), "Predicting", new)
+            for text, doc in zip(new, predicted, strict=True):
                 found[text] = list(map(_mention, doc.ents))
         return [found[text] for text in texts]
 

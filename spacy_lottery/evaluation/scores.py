@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from spacy_lottery.progress import track_docs
+
 
 class Mention(NamedTuple):
     """An entity by its character offsets."""
@@ -99,7 +101,9 @@ def score_docs(pairs: Iterable[tuple[Doc, Doc]]) -> dict[str, Any]:
 
 def score_pipeline(nlp: Language, gold: Iterable[Doc]) -> dict[str, Any]:
     """Score a pipeline as it is used: on the raw text of each gold document."""
-    return score_docs(nlp.pipe(((doc.text, doc) for doc in gold), as_tuples=True))
+    gold = list(gold)
+    texts = [doc.text for doc in gold]
+    return score_docs(zip(track_docs(nlp.pipe(texts), "Scoring", texts), gold, strict=True))
 
 
 def format_scores(scores: dict[str, Any]) -> str:

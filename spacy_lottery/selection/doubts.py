@@ -1,6 +1,5 @@
 """The words that a model is unsure of."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from thinc.api import to_numpy
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.component import LotteryNER
 from spacy_lottery.pipeline.gold import word_mask
-from spacy_lottery.progress import Progress
+from spacy_lottery.progress import track_docs
 
 _PER_SENTENCE = 6  # so that no jumble of strange words outweighs ordinary sentences
 _SURE_ENTITY = 0.03  # the least doubt about an entity: a model can be sure and wrong
@@ -40,12 +39,10 @@ def find_doubts(nlp: Language, texts: Sequence[str]) -> tuple[list[Doc], Doubts]
     rows: list[Doubts] = []
     kept, ner.keep_tensors = ner.keep_tensors, True
     try:
-        with Progress(sum(map(len, texts)), sys.stderr) as progress:
-            for batch in minibatch(nlp.pipe(texts), 64):
-                rows += _batch_doubts(ner, batch, len(docs))
-                ner.drop_tensors(batch)
-                docs += batch
-                progress.advance(sum(len(doc.text) for doc in batch))
+        for batch in minibatch(track_docs(nlp.pipe(texts), "Reading", texts), 64):
+            rows += _batch_doubts(ner, batch, len(docs))
+            ner.drop_tensors(batch)
+            docs += batch
     finally:
         ner.keep_tensors = kept
     return docs, Doubts(*map(numpy.concatenate, zip(*rows, strict=True)))

@@ -15,6 +15,7 @@ from spacy.util import minibatch
 from spacy_lottery.pipeline.component import TARGETS, LotteryNER
 from spacy_lottery.pipeline.gold import allowed_tags, word_mask
 from spacy_lottery.pipeline.model import Scores
+from spacy_lottery.progress import track_docs
 from spacy_lottery.training.sentences import unlabelled
 
 
@@ -128,7 +129,8 @@ def get_ner(nlp: Language) -> LotteryNER:
 def predict_scores(nlp: Language, docs: Sequence[Doc]) -> Iterator[Scores]:
     """The head's scores for `docs` without dropout, a batch at a time."""
     encoded = cast(Any, nlp.get_pipe("transformer")).pipe(map(unlabelled, docs))
-    return map(get_ner(nlp).model.predict, minibatch(encoded, 128))
+    tracked = track_docs(encoded, "Predicting", (doc.text for doc in docs))
+    return map(get_ner(nlp).model.predict, minibatch(tracked, 128))
 
 
 def predict_probabilities(nlp: Language, docs: Sequence[Doc]) -> NDArray[numpy.float32]:

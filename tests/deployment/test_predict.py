@@ -52,7 +52,7 @@ def test_every_format_holds_the_pipelines_entities(cli, model):
     docs = list(nlp.pipe(TEXTS))
     confidences = pytest.approx([e._.confidence for doc in docs for e in doc.ents], abs=2e-4)
     output = cli("predict", model, "texts.txt", "out.jsonl")
-    assert "100%" in output and f"Wrote 6 texts, {sum(map(len, spans(docs)))} entities" in output
+    assert f"Wrote 6 texts, {sum(map(len, spans(docs)))} entities" in output
     assert [each["text"] for each in records("out.jsonl")] == TEXTS
     assert spans(data.read_docs("out.jsonl", nlp)) == spans(docs)
     assert [s["confidence"] for r in records("out.jsonl") for s in r["spans"]] == confidences

@@ -39,6 +39,7 @@ def command(
     import spacy
 
     from spacy_lottery import data
+    from spacy_lottery.deployment.prediction import set_threshold
     from spacy_lottery.environment import import_code, use_gpu
     from spacy_lottery.evaluation.scores import format_scores, score_judged, score_pipeline
 
@@ -53,7 +54,7 @@ def command(
     use_gpu(gpu_id)
     nlp = spacy.load(Path(model) if Path(model).is_dir() else model)
     if threshold is not None:
-        _set_threshold(nlp, threshold)
+        set_threshold(nlp, threshold)
     reading = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     account = data.ReadReport()
     docs = list(data.read_docs(gold, nlp, reading, account))
@@ -72,14 +73,6 @@ def command(
             evidence.notes.append(f"The model leaves out entities of confidence under {threshold}.")
         write_page(evidence.figures(), report)
         print(f"The report is in {report}.")
-
-
-def _set_threshold(nlp: "Language", threshold: float) -> None:
-    names = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory == "lottery_ner"]
-    if not names:
-        raise LotteryError("--threshold needs confidences, and this pipeline has no lottery_ner.")
-    for name in names:
-        nlp.get_pipe(name).threshold = threshold  # type: ignore[attr-defined]
 
 
 def _evidence(

@@ -69,6 +69,7 @@ def command(
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
     from spacy_lottery.labelling.provenance import Provenance
     from spacy_lottery.labelling.renaming import parse_renamings
+    from spacy_lottery.progress import track
 
     terms = [*(terms or ()), *(more_terms or ())]
     lists = [labelling.TermFile.parse(value).path for value in terms]
@@ -97,9 +98,10 @@ def command(
     limits = zip(_NO_FILTERS, (min_words, min_chars, max_chars, deduplicate), strict=True)
     filters: dict = {} if use_filters else dict(_NO_FILTERS)
     filters.update((name, value) for name, value in limits if value is not None)
-    texts = data.filter_texts(
-        _texts(text, nlp, settings, report, wrapped), report=report, **filters
-    )
+    # Read twice, which finds a bad line before the work and tells the time left.
+    size = sum(map(len, _texts(text, nlp, settings, data.ReadReport(), wrapped)))
+    tracked = track(_texts(text, nlp, settings, report, wrapped), "Labelling", size, len)
+    texts = data.filter_texts(tracked, report=report, **filters)
     corpus, stats = data.CorpusStats(), SourceStats()
 
     def docs() -> Iterator["Doc"]:

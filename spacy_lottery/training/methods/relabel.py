@@ -1,6 +1,5 @@
 """The default recipe: lottery training on weak labels that the clean set has corrected."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
@@ -18,7 +17,6 @@ from spacy_lottery.pipeline.heads.base import Head
 from spacy_lottery.pipeline.heads.tagging import SoftmaxHead
 from spacy_lottery.pipeline.model import Scores
 from spacy_lottery.pipeline.windows import MASK
-from spacy_lottery.progress import Progress
 from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
 from spacy_lottery.training.plan import Block, Plan
 
@@ -112,13 +110,8 @@ def build_cross_entropy() -> Loss:
 def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     """The mean of the teachers' log-probabilities, (words, tags)."""
     total = numpy.zeros(corpus.targets["allowed"].shape)
-    sizes = [len(doc.text) for doc in corpus.docs]
     print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
-    with Progress(sum(sizes) * len(teachers), sys.stdout) as progress:
-        for teacher in teachers:
-            doc = word = 0
-            for values, lengths in predict_scores(spacy.load(Path(teacher)), corpus.docs):
-                total[word : word + len(values)] += values.cpu().numpy()
-                progress.advance(sum(sizes[doc : doc + len(lengths)]))
-                doc, word = doc + len(lengths), word + len(values)
+    for teacher in teachers:
+        scores = predict_scores(spacy.load(Path(teacher)), corpus.docs)
+        total += numpy.concatenate([values.cpu().numpy() for values, _ in scores])
     return total / len(teachers)
