@@ -72,7 +72,8 @@ def _train_ours(run: Experiment, files: dict[str, str], folder: Path) -> dict[st
     options: dict[str, Any] = {
         key: getattr(run, key) or None for key in ("recipe", "mask", "ranking", "encoder")
     }
-    model = train(folder, seed=run.seed, report=False, **options | files)
+    options |= files
+    model = train(folder, seed=run.seed, report=False, **options)
     meta = json.loads((model / "meta.json").read_bytes())
     done = Run(folder)
     mask = next((done.outcome(step) for step in done.plan.steps if step.phase == "mask"), None)
