@@ -7,7 +7,6 @@ from typing import Any
 import spacy
 import srsly
 from spacy.language import DEFAULT_CONFIG, Language
-from spacy.strings import StringStore
 from spacy.tokens import Doc
 
 from spacy_lottery import data
@@ -16,7 +15,13 @@ from spacy_lottery.deployment.comparing import Change, Figures, measure
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.onnx_encoder import ARCHITECTURE, OnnxEncoder
-from spacy_lottery.training.pipelines import META_KEY, identity, read_config, replacing_folder
+from spacy_lottery.training.pipelines import (
+    META_KEY,
+    identity,
+    read_config,
+    replacing_folder,
+    save_pipeline,
+)
 
 Log = Callable[[str], None]
 
@@ -69,10 +74,8 @@ class Derivation:
                 # Beside the plain name, which `spacy package` would otherwise add with a tight pin.
                 requirements.append("spacy-lottery[onnx]")
         with replacing_folder(self.output.resolve()) as scratch:
-            nlp.to_disk(scratch)
+            save_pipeline(nlp, scratch, self._strings)
             config.to_disk(scratch / "config.cfg")
-            # The vocabulary has since seen the user's text, which stays out of the pipeline.
-            StringStore(self._strings).to_disk(scratch / "vocab" / "strings.json")
             after = measure(spacy.load(scratch), timed, self.gold)
             meta: Any = srsly.read_json(scratch / "meta.json")
             meta[META_KEY] = self._account(facts, "lottery_ner" in nlp.pipe_names)

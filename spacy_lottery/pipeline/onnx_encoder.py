@@ -16,7 +16,7 @@ from spacy_lottery.pipeline.onnx_runtime import Runner, require_extra
 
 ARCHITECTURE = "spacy_lottery.OnnxEncoder.v1"
 FORMAT = "spacy_lottery.onnx_encoder.v1"
-_NO_TRAINING = (
+NO_TRAINING = (
     "An int8 pipeline cannot be trained. Train the pipeline that it was made from, "
     "then run `spacy-lottery optimize` again."
 )
@@ -69,7 +69,7 @@ class OnnxShim(Shim):
 
     def encode(self, ids: Tensor, lengths: Sequence[int], *, train: bool, bf16: bool) -> Tensor:
         if train:
-            raise LotteryError(_NO_TRAINING)
+            raise LotteryError(NO_TRAINING)
         hidden = self.checkpoint.run(ids.numpy(), lengths, torch.get_num_threads())
         return torch.from_numpy(hidden).to(self.device)
 
@@ -102,4 +102,4 @@ def build_onnx_encoder(name: str, window: int = 192) -> Model:
 
 def _init(model: Encoder, X: object = None, Y: object = None) -> None:
     if model.shim.checkpoint is None:
-        raise LotteryError(_NO_TRAINING)
+        raise LotteryError(NO_TRAINING)

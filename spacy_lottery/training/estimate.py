@@ -47,7 +47,8 @@ def _work(step: Train) -> tuple[int, int, float]:
     if reader.get("replay"):
         batch += replay_size(len(load_sentences(reader["replay"])[0]))
     refiner = reader.get("refiner") or {}
-    passes = len(refiner.get("teachers") or refiner.get("members") or refiner.keys() & {"@misc"})
+    models = refiner.get("teachers") or refiner.get("members")
+    passes = len(models) if isinstance(models, list) else bool(refiner)
     each_step = batch * length * _TRAINED_WORD + _STEP
     work = (steps + 1) * each_step + passes * sentences * length * _READ_WORD + _LOADING
     return steps + 1, sentences, work

@@ -12,6 +12,7 @@ from thinc.api import Config, fix_random_seed
 
 from spacy_lottery.training.checkpoints import Checkpoints
 from spacy_lottery.training.corpus import get_ner
+from spacy_lottery.training.pipelines import save_pipeline
 
 
 def train_stage(config: Config, folder: Path, gpu_id: int) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def train_stage(config: Config, folder: Path, gpu_id: int) -> dict[str, Any]:
     The last step is the result. "Best" could only be that, or the untrained first step.
     """
     nlp = init_nlp(config, use_gpu=gpu_id)
-    filled = nlp.config.interpolate()
+    strings, filled = list(nlp.vocab.strings), nlp.config.interpolate()
     if filled["training"]["seed"] is not None:
         fix_random_seed(filled["training"]["seed"])
     T: Any = registry.resolve(filled["training"], schema=ConfigSchemaTraining)
@@ -54,5 +55,6 @@ def train_stage(config: Config, folder: Path, gpu_id: int) -> dict[str, Any]:
     finally:
         close_log()
     with nlp.use_params(optimizer.averages):
-        loop.create_before_to_disk_callback(T["before_to_disk"])(nlp).to_disk(folder / "model")
+        result = loop.create_before_to_disk_callback(T["before_to_disk"])(nlp)
+        save_pipeline(result, folder / "model", strings)
     return {"losses": [round(x, 5) for x in get_ner(nlp).losses], "seconds": checkpoints.earlier}

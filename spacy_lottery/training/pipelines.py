@@ -10,10 +10,13 @@ from typing import Any
 import spacy
 import srsly
 import transformers
+from spacy.language import Language
+from spacy.strings import StringStore
 from spacy.util import dot_to_object
 from thinc.api import Config, fix_random_seed
 
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.pipeline import onnx_encoder
 from spacy_lottery.training.configs import load_config
 from spacy_lottery.training.corpus import get_ner
 
@@ -40,6 +43,8 @@ def model_config(
         old = read_config(source)
         settings["nlp.lang"] = old["nlp"]["lang"]
         settings[_ENCODER] = old["components"]["transformer"]["model"]
+        if settings[_ENCODER].get("@architectures") == onnx_encoder.ARCHITECTURE:
+            raise LotteryError(f"{source}: {onnx_encoder.NO_TRAINING}")
         settings[_HEAD] = old["components"]["lottery_ner"]["model"]["head"]
     if head and head != _head_name(settings.get(_HEAD, {})):
         settings[_HEAD] = {"@layers": _registered_head(head)}
@@ -85,6 +90,12 @@ def init_model(
     nlp.meta.update(identity())
     with replacing_folder(output) as scratch:
         nlp.to_disk(scratch)
+
+
+def save_pipeline(nlp: Language, folder: Path, strings: Sequence[str]) -> None:
+    """With the `strings` that its vocabulary had before it met the user's text, even in scoring."""
+    nlp.to_disk(folder)
+    StringStore(strings).to_disk(folder / "vocab" / "strings.json")
 
 
 def identity(**about: Any) -> dict[str, Any]:

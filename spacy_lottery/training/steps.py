@@ -63,7 +63,10 @@ class Train(Step):
         return load_config(self.template, self.settings, self.overrides)
 
     def inputs(self) -> Config:
-        return self.config
+        config = self.config.copy()
+        if not self.template.endswith(".cfg") and not config["training"]["patience"]:
+            config["paths"]["dev"] = None  # it is only scored, so adding some costs no training
+        return config
 
     def run(self, gpu_id: int, log: Log) -> dict[str, Any]:
         config = self.folder / "config.cfg"

@@ -53,6 +53,13 @@ def test_nothing_of_the_gold_text_or_the_old_scores_is_stored(folder):
     assert str(STALE) not in stored
 
 
+def test_no_training_starts_from_it(cli, folder, tmp_path):
+    start, gold = ["--from", folder / "int8"], folder / "gold.spacy"
+    for args in (["train", "--clean", gold, "--output"], ["init-model", "--data", gold]):
+        assert "int8 pipeline cannot be trained" in cli(*args, tmp_path / "new", *start, code=1)
+    assert not (tmp_path / "new").exists()
+
+
 def test_the_command_prints_the_change_and_replaces_its_own_output(cli, folder, tmp_path):
     output = shutil.copytree(folder / "int8", tmp_path / "int8")
     printed = cli("optimize", folder / "model", output)

@@ -88,6 +88,9 @@ def test_only_what_changed_is_redone(train, tmp_path):
     train = partial(train, recipe="lottery")
     assert redone(train()) == ["init", "clean", "mask", "weak", "finetune"]
     assert redone(train()) == []
+    assert redone(train(dev=EXAMPLE / "test.conll")) == []
+    meta = json.loads((tmp_path / "run" / "model" / "meta.json").read_text())
+    assert meta["lottery"]["calibration"]["fitted_on"] == "dev"
     assert redone(train("--ratio", "0.5")) == ["mask", "weak", "finetune"]
     assert redone(train("--ratio", "0.5", "--set", "finetune.rate=1e-4")) == ["finetune"]
     shutil.rmtree(tmp_path / "run" / "stages" / "finetune" / "model")
@@ -114,7 +117,9 @@ def test_a_seed_decides_the_result_in_python_too(train, encoder, tmp_path):
 def test_the_model_holds_neither_the_training_text_nor_its_paths(train, tmp_path):
     clean = tmp_path / "private.conll"
     clean.write_text("Patient\tO\nZyxwvuts\tB-PERSON\nrecovered\tO\n")
-    train(clean=clean, weak=None, dev=EXAMPLE / "test.conll")
+    dev = tmp_path / "dev.conll"
+    dev.write_text("Nurse\tO\nZyxwvutsen\tB-PERSON\nleft\tO\n")
+    train(clean=clean, weak=None, dev=dev)
     files = [path for path in (tmp_path / "run" / "model").rglob("*") if path.is_file()]
     assert len(files) > 5
     for path in files:
@@ -205,6 +210,15 @@ def test_the_default_recipe_suits_the_data_and_the_head(train):
     assert "Recipe relabel:" in train("--plan-only")
     assert "With the span head, the recipe is lottery." in train("--plan-only", head="span")
     assert "With no weak data, the recipe is supervised." in train("--plan-only", weak=None)
+
+
+def test_the_plan_takes_a_refiner_of_the_users_own(train):
+    def build(members: int):
+        return lambda nlp, corpus, step: None
+
+    spacy.registry.misc.register("test_votes.v1", func=build)
+    setting = 'finetune.corpora.train.refiner={"@misc":"test_votes.v1","members":3}'
+    assert "That should take" in train("--plan-only", "--set", setting, weak=None)
 
 
 def test_the_plan_comes_first_and_the_libraries_are_silent(train, tmp_path):
