@@ -2,7 +2,7 @@
 
 from spacy_lottery.data.checks import check_training_data, remove_held_out
 from spacy_lottery.data.errors import DataError
-from spacy_lottery.data.files import check_output, read_lines, replacing, write_json
+from spacy_lottery.data.files import check_output, read_json, read_lines, replacing, write_json
 from spacy_lottery.data.labels import case_clashes
 from spacy_lottery.data.language import blank
 from spacy_lottery.data.options import ReadOptions
@@ -35,6 +35,7 @@ __all__ = [
     "format_stats",
     "is_column_file",
     "read_docs",
+    "read_json",
     "read_lines",
     "read_raw",
     "read_texts",

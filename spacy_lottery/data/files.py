@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from spacy_lottery.data.errors import DataError
 from spacy_lottery.data.report import ReadReport
@@ -80,6 +81,14 @@ def _require(path: Path) -> None:
     if not path.is_file():
         # Readers look at the start of a file first, which would use up a pipe.
         raise DataError(path, "not a regular file. Save the data to a file and name that.")
+
+
+def read_json(path: Path) -> Any:
+    """A file that `write_json` wrote."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise DataError(path, "this file is damaged. Restore it, or start a new run.") from None
 
 
 def write_json(path: Path, value: object) -> None:

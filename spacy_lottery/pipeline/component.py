@@ -1,6 +1,7 @@
 """The `lottery_ner` pipeline component."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 import numpy
@@ -111,6 +112,12 @@ class LotteryNER(TrainablePipe, TensorCleaner):
         self.model.set_dim("nO", len(self.labels))
         self.model.initialize()
         self.calibration = None
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "LotteryNER":
+        try:
+            return super().from_disk(path, exclude=exclude)
+        except ValueError as error:
+            raise LotteryError(f"{path} is damaged, or does not fit the config: {error}") from None
 
     def predict(self, docs: Iterable[Doc]) -> list[Found]:
         """For each document, its new entities."""

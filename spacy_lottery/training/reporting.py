@@ -1,7 +1,6 @@
 """Choosing a run's result, and gathering the evidence for its report."""
 
 import filecmp
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_lottery.data import text_key
+from spacy_lottery.data import read_json, text_key
 from spacy_lottery.data.docbin import stored_docs
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.evaluation.breakdowns import spelling
@@ -67,10 +66,13 @@ class Review:
             raise LotteryError("the model is not in a run's folder")
         if not all(map(Path.is_file, ends)) or not filecmp.cmp(*ends, shallow=False):
             raise LotteryError("the model's run has been planned anew, and is not finished")
-        own = json.loads((folder / "run.json").read_bytes())["settings"]["code"]
+        own = read_json(folder / "run.json")["settings"]["code"]
         if own and not (code and code.resolve() == Path(own).resolve()):
             raise LotteryError(f"the model's run needs its own code: give --code {own}")
-        review = cls(Run(folder))
+        review = cls(run := Run(folder))
+        needed = [run.result, *map(run.plan.corpus, run.record["corpora"])]
+        if not all(Path(path).exists() for path in needed):
+            raise LotteryError("the stages or the corpus of the model's run are gone")
         for path in filter(None, map(review.models.get, ("final", "clean_only"))):
             if (path / head).is_file() and filecmp.cmp(path / head, model / head, shallow=False):
                 review.result = path

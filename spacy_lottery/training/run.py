@@ -1,7 +1,6 @@
 """A run: a folder that holds its data, its plan, each step's result and the finished pipeline."""
 
 import gc
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,8 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 from typing import Any
-
-import srsly
 
 from spacy_lottery import data
 from spacy_lottery.environment import use_gpu
@@ -41,7 +38,7 @@ class Run:
         if not is_run(folder):
             raise LotteryError(f"{folder} holds no run. `train --plan-only` sets one up.")
         self.folder = folder
-        self.record: Any = srsly.read_json(folder / RECORD)
+        self.record = data.read_json(folder / RECORD)
         self.settings = Settings(**self.record["settings"])
         labels = {role: about["labels"] for role, about in self.record["corpora"].items()}
         self.plan, self.result = make_plan(folder, self.settings, labels)
@@ -117,7 +114,7 @@ class Run:
         """What a finished step recorded, or nothing."""
         done = step.folder / _DONE
         whole = done.is_file() and any(step.folder.glob("m*"))  # its model, or its mask
-        return json.loads(done.read_bytes()) if whole else {}
+        return data.read_json(done) if whole else {}
 
     def _stamps(self) -> dict[str, str]:
         settings = self.settings
@@ -134,7 +131,7 @@ def _begin(folder: Path, stamp: str) -> None:
     """Clear a step's folder, unless it holds an unfinished attempt at the same work."""
     started = folder / _STARTED
     (folder / _DONE).unlink(missing_ok=True)
-    if not (started.is_file() and json.loads(started.read_bytes()) == stamp):
+    if not (started.is_file() and data.read_json(started) == stamp):
         started.unlink(missing_ok=True)
         if folder.exists():
             shutil.rmtree(folder)

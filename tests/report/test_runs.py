@@ -118,6 +118,13 @@ def test_evaluate_finds_the_run_its_result_and_its_sources(run, files, evaluate,
     assert alone["ents_f"] == lists_alone(files / "other.conll")
 
 
+@pytest.mark.parametrize("part", ["corpus", "stages/self-train"])
+def test_a_run_that_lacks_a_part_gets_the_short_report(run, files, evaluate, part):
+    shutil.copytree(run / "stages" / "clean" / "model", run / "model", dirs_exist_ok=True)
+    shutil.rmtree(run / part)
+    assert "are gone" in evaluate(run / "model", files / "other.conll")["notes"][0]
+
+
 def test_evaluate_does_not_run_a_runs_code_unasked(run, files, evaluate, tmp_path):
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     record = json.loads((run / "run.json").read_text())

@@ -4,6 +4,7 @@ import resource
 from pathlib import Path
 
 import pytest
+from tiny import EXAMPLE
 
 from spacy_lottery.pipeline.component import LotteryNER
 from spacy_lottery.training.folders import claim
@@ -59,6 +60,21 @@ def test_a_checkpoint_serves_only_the_same_work(train, interrupt, tmp_path):
     checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
     assert f"{checkpoint} is damaged" in train(*SHORT, weak=None, code=1)
     assert "Going on" not in train(*SHORT, "--set=finetune.rate=1e-4", weak=None)
+
+
+def test_a_damaged_file_of_a_run_is_named(train, cli, tmp_path):
+    run = tmp_path / "run"
+    train(*SHORT, weak=None)
+    predict = ["predict", run / "model", EXAMPLE / "raw.txt", tmp_path / "out.jsonl"]
+    for name, command in [
+        ("model/lottery_ner/model", predict),
+        ("stages/finetune/done.json", ["stage", run, "evaluate"]),
+        ("run.json", ["stage", run, "evaluate"]),
+    ]:
+        (run / name).write_bytes((run / name).read_bytes()[:40])
+        assert re.search(
+            f"Error: {run / name.removesuffix('/model')}.*damaged", cli(*command, code=1)
+        )
 
 
 def test_a_stage_with_the_users_own_parts_starts_over(interrupt, tmp_path):

@@ -9,6 +9,7 @@ import spacy
 from numpy.typing import NDArray
 from spacy.language import Language
 from torch import Tensor
+from tqdm import tqdm
 
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.chain import Floats
@@ -110,7 +111,8 @@ def build_cross_entropy() -> Loss:
 def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     """The mean of the teachers' log-probabilities, (words, tags)."""
     total = numpy.zeros(corpus.targets["allowed"].shape)
-    print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
+    with tqdm.external_write_mode():  # the stage's bar is up already
+        print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
     for teacher in teachers:
         scores = predict_scores(spacy.load(Path(teacher)), corpus.docs)
         total += numpy.concatenate([values.cpu().numpy() for values, _ in scores])
