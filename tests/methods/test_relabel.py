@@ -65,16 +65,15 @@ def test_soft_labels_equal_the_posterior_by_enumeration(teachers, trust, sharpne
         return nlp.get_pipe("lottery_ner").model.predict([encoded]).values.double().numpy()
 
     opinions = [numpy.mean([opinion(t, doc) for t in teachers.values()], 0) for doc in corpus.docs]
-    labels = [[3, 0, 0], [1, 2, None], [0]]
-    counts = numpy.eye(5) + numpy.array([4, 2, 2, 2, 1]) / 11
+    labels = [[3, 0, 0], [1, 2, 5], [0]]  # 5 is unknown
+    counts = numpy.eye(5, 6) + numpy.array([4, 2, 2, 2, 1, 2]) / 13
     for scores, row in zip(opinions, labels, strict=False):
         for truth, label in zip(enumerated_marginals(scores), row, strict=True):
-            if label is not None:
-                counts[:, label] += truth
+            counts[:, label] += truth
     noise = counts / counts.sum(1, keepdims=True)
     expected = []
     for scores, row in zip(opinions, labels, strict=False):
-        evidence = [numpy.zeros(5) if x is None else numpy.log(noise[:, x]) for x in row]
+        evidence = [numpy.log(noise[:, x]) for x in row]
         expected += [
             *enumerated_marginals(sharpness * (scores / 1.5 + trust * numpy.array(evidence)))
         ]

@@ -67,16 +67,16 @@ def build_relabelling(
         if step == 0:
             head, allowed = cast(SoftmaxHead, get_ner(nlp).head), corpus.targets["allowed"]
             weak = (numpy.arange(len(corpus.docs)) < corpus.epoch_size).repeat(corpus.lengths)
-            labelled = weak & ~allowed.all(1)
-            labels = allowed[labelled].argmax(1)
+            # "Unknown" is a label too: where a file marks only its entities, it stands for O.
+            labels = numpy.where(allowed.all(1), allowed.shape[1], allowed.argmax(1))[weak]
 
             def marginals(scores: Floats) -> Floats:
                 return head.chain(scores, corpus.lengths.tolist()).marginals()
 
             opinion = _opinion(teachers, corpus)
-            noise = noise_model(marginals(opinion)[labelled], labels)
+            noise = noise_model(marginals(opinion)[weak], labels)
             scores = numpy.where(allowed | weak[:, None], opinion / _TEMPERATURE, _NEVER)
-            scores[labelled] += trust * numpy.log(noise).T[labels]
+            scores[weak] += trust * numpy.log(noise).T[labels]
             corpus.targets["soft"] = marginals(sharpness * scores).astype(numpy.float32)
         if hide and step % corpus.epoch_steps == 0:
             words = corpus.words()
@@ -92,10 +92,9 @@ def noise_model(truth: Floats, labels: NDArray[numpy.int64]) -> Floats:
     The teachers stand in for gold labels, so the weak sources need not be known. Each tag gets one
     more word that is labelled right, and one that is labelled by chance.
     """
-    n_tags = truth.shape[1]
-    counts = numpy.stack([numpy.bincount(labels, weights, n_tags) for weights in truth.T])
-    chance = (numpy.bincount(labels, minlength=n_tags) + 1) / (len(labels) + n_tags)
-    counts = counts + numpy.eye(n_tags) + chance
+    chance = numpy.bincount(labels, minlength=truth.shape[1]) + 1
+    counts = numpy.stack([numpy.bincount(labels, weights, len(chance)) for weights in truth.T])
+    counts = counts + numpy.eye(*counts.shape) + chance / chance.sum()
     return counts / counts.sum(1, keepdims=True)
 
 
