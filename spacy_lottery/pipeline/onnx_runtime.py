@@ -57,6 +57,13 @@ def sums_overflow() -> bool:
     return bool((sums != 64 * 255 * 127).any())
 
 
+@cache
+def _openmp_pause() -> Any:
+    return (
+        getattr(ctypes.CDLL(None), "omp_pause_resource_all", None) if os.name == "posix" else None
+    )
+
+
 class Runner:
     """Runs a graph that maps the `ids`, `positions` and `lengths` of joined windows to vectors."""
 
@@ -78,6 +85,8 @@ class Runner:
         shared = len(sizes) < threads or len(ids) < threads * _MIN_PACK_PIECES
         workers = 1 if shared else threads
         session = self._session(threads // workers)
+        if threads > 1 and (pause := _openmp_pause()):
+            pause(1)  # after the head's work PyTorch's threads spin, on the cores that we need now
         n_packs = workers * ceil(len(ids) / (workers * _PACK_PIECES))
         packs = (starts + sizes // 2) * n_packs // len(ids)
 
