@@ -38,6 +38,7 @@ def attempt(arguments: list[str], log: Path, stop: tuple[float, int] | None = No
 
     def run() -> None:
         sys.stdout = sys.stderr = log.open("a", buffering=1)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         command(arguments)
 
     process = multiprocessing.get_context("fork").Process(target=run)
