@@ -57,7 +57,7 @@ HEADLINE: dict[str, tuple[list[Experiment], float | None]] = {
     "COVIDNews, 1,000 clean": ([COVID.but(clean_size=1000)], 73.5),
     "COVIDNews, 2,100 clean": ([COVID.but(clean_size=2100)], 76.8),
     "BC5CDR, 100 clean": (BC5CDR.seeds(), None),
-    "OntoNotes, 1,198 clean": (ONTONOTES.seeds(), 81.8),
+    "OntoNotes, 1,198 clean": (ONTONOTES.seeds(), 82.2),
 }
 # Table 2 of Ma et al. is of the paper's own recipe.
 MASKS = ("soft", "hard", "random", "none")
