@@ -15,6 +15,7 @@ from spacy_lottery.deployment.comparing import Change, Figures, measure
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.onnx_encoder import ARCHITECTURE, OnnxEncoder
+from spacy_lottery.training.corpus import get_encoder
 from spacy_lottery.training.pipelines import (
     META_KEY,
     identity,
@@ -100,11 +101,6 @@ class Derivation:
                 k: x for k, x in old["calibration"].items() if k != "test_error"
             }
         return identity(**facts, data=corpora, scored_on="gold" if self.gold else None)[META_KEY]
-
-
-def get_encoder(nlp: Language) -> Encoder:
-    component: Any = nlp.get_pipe("transformer")
-    return component.model
 
 
 def _check_folder(output: Path, *inputs: str | Path | None) -> None:

@@ -10,7 +10,7 @@ from spacy_lottery.data import ReadOptions
 from spacy_lottery.deployment.architectures import architecture
 from spacy_lottery.deployment.cnn import cnn_epochs, train_cnn
 from spacy_lottery.deployment.comparing import Change, measure
-from spacy_lottery.deployment.derivation import Derivation, Log, get_encoder
+from spacy_lottery.deployment.derivation import Derivation, Log
 from spacy_lottery.deployment.lessons import Lessons
 from spacy_lottery.deployment.optimize import to_int8
 from spacy_lottery.deployment.student import student_epochs, train_student
@@ -18,6 +18,7 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.onnx_encoder import OnnxEncoder
 from spacy_lottery.pipeline.onnx_runtime import require_extra
+from spacy_lottery.training.corpus import get_encoder
 
 
 def distill(

@@ -8,12 +8,13 @@ from spacy.language import Language
 from spacy_lottery.data import ReadOptions
 from spacy_lottery.deployment.architectures import architecture
 from spacy_lottery.deployment.comparing import Change, measure
-from spacy_lottery.deployment.derivation import Derivation, Log, get_encoder
+from spacy_lottery.deployment.derivation import Derivation, Log
 from spacy_lottery.deployment.quantising import quantise
 from spacy_lottery.deployment.sample import SENTENCES
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.onnx_encoder import OnnxEncoder
 from spacy_lottery.pipeline.onnx_runtime import require_extra
+from spacy_lottery.training.corpus import get_encoder
 from spacy_lottery.training.sentences import split_sentences
 
 

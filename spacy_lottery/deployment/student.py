@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 from transformers.initialization import no_init_weights
 
-from spacy_lottery.deployment.derivation import Log, get_encoder
+from spacy_lottery.deployment.derivation import Log
 from spacy_lottery.deployment.lessons import Lessons
 from spacy_lottery.lottery.adam import build_adam
 from spacy_lottery.pipeline.checkpoint import Checkpoint
@@ -24,7 +24,7 @@ from spacy_lottery.pipeline.heads.base import Head
 from spacy_lottery.pipeline.shim import EncoderShim
 from spacy_lottery.pipeline.windows import Windows
 from spacy_lottery.training.budget import warmup_linear
-from spacy_lottery.training.corpus import get_ner
+from spacy_lottery.training.corpus import get_encoder, get_ner
 from spacy_lottery.training.feed import keep_freed_memory
 from spacy_lottery.training.methods.sharpening import divergence
 

@@ -12,7 +12,7 @@ from spacy.language import Language
 
 from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.training.corpus import get_ner
+from spacy_lottery.training.corpus import get_encoder, get_ner
 from spacy_lottery.training.feed import Feed
 
 FILE, FORMAT = "checkpoint.pt", "spacy_lottery.checkpoint.v1"
@@ -43,7 +43,7 @@ class Checkpoints:
     def save_if_due(self) -> None:
         if not self._usable or monotonic() - self._saved < self._interval:
             return
-        ner, shim = get_ner(self._nlp), self._shim()
+        ner, shim = get_ner(self._nlp), get_encoder(self._nlp).shim
         state = {
             "format": FORMAT,
             "encoder": shim.state_dict(),
@@ -66,7 +66,7 @@ class Checkpoints:
         """Return the number of steps that are done."""
         if not (self._usable and self._path.exists()):
             return 0
-        ner, shim = get_ner(self._nlp), self._shim()
+        ner, shim = get_ner(self._nlp), get_encoder(self._nlp).shim
         try:
             state = torch.load(self._path, shim.device, weights_only=True)
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
@@ -83,10 +83,6 @@ class Checkpoints:
             torch.cuda.set_rng_state(state["cuda"].cpu(), shim.device)
         print(f"Going on after step {self._feed.step}.", flush=True)
         return self._feed.step
-
-    def _shim(self) -> Any:
-        component: Any = self._nlp.get_pipe("transformer")
-        return component.model.shim
 
 
 def _registered(block: Any) -> Iterator[str]:

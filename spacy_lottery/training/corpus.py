@@ -13,8 +13,10 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from spacy_lottery.pipeline.component import TARGETS, LotteryNER
+from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.gold import allowed_tags, word_mask
 from spacy_lottery.pipeline.model import Scores
+from spacy_lottery.pipeline.windows import MASK
 from spacy_lottery.progress import track_docs
 from spacy_lottery.training.sentences import unlabelled
 
@@ -102,6 +104,11 @@ class Corpus:
     def words(self) -> list[str]:
         return _words(self.docs)
 
+    def hide(self, hidden: NDArray[numpy.bool_]) -> list[Doc]:
+        """The sentences with the `hidden` words masked, for use as a view."""
+        pairs = zip(self.words(), hidden, strict=True)
+        return self.respell([MASK + word if masked else word for word, masked in pairs])
+
     def respell(self, words: Sequence[str]) -> list[Doc]:
         """The sentences with `words` in the places of their own, for use as a view."""
         docs = []
@@ -124,6 +131,10 @@ def replay_size(sentences: int) -> int:
 
 def get_ner(nlp: Language) -> LotteryNER:
     return cast(LotteryNER, nlp.get_pipe("lottery_ner"))
+
+
+def get_encoder(nlp: Language) -> Encoder:
+    return cast(Any, nlp.get_pipe("transformer")).model
 
 
 def predict_scores(nlp: Language, docs: Sequence[Doc]) -> Iterator[Scores]:

@@ -25,7 +25,7 @@ from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.heads.base import Entity, Head, HeadFactory
 from spacy_lottery.pipeline.model import Scores
 from spacy_lottery.pipeline.windows import MASK
-from spacy_lottery.training.corpus import Corpus, Refiner
+from spacy_lottery.training.corpus import Corpus, Refiner, get_encoder
 from spacy_lottery.training.pipelines import quiet_transformers
 
 _SHARE, _TOP = 0.15, 5
@@ -69,10 +69,8 @@ def augment(nlp: Language, corpus: Corpus) -> list[Doc]:
     """
     words = corpus.words()
     chosen = corpus.random.random(len(words)) < _SHARE
-    masked = corpus.respell(
-        [MASK + w if pick else w for w, pick in zip(words, chosen, strict=True)]
-    )
-    tuned = _encoder(nlp)
+    masked = corpus.hide(chosen)
+    tuned = get_encoder(nlp)
     with quiet_transformers():
         encoder: Any = Encoder(tuned.attrs["name"], tuned.window, tuned.bf16).initialize()
     predictor, tokenizer = Predictor(tuned.attrs["name"]), tuned.tokenizer
@@ -131,10 +129,9 @@ def build_word_masking() -> Refiner:
         if step % corpus.epoch_steps == 0:
             words = corpus.words()
             draws = corpus.random.random(len(words))
-            pieces = numpy.array([ids[0] for ids in _encoder(nlp).windower.pieces(words)])
+            pieces = numpy.array([ids[0] for ids in get_encoder(nlp).windower.pieces(words)])
             corpus.targets["piece"] = numpy.where(draws < _SHARE, pieces, -1)
-            hidden = zip(words, draws < 0.9 * _SHARE, strict=True)
-            corpus.views = [corpus.respell([MASK + w if hide else w for w, hide in hidden])]
+            corpus.views = [corpus.hide(draws < 0.9 * _SHARE)]
 
     return refine
 
@@ -150,7 +147,3 @@ def build_masked_lm(encoder: str) -> Loss:
         return total / chosen.sum().clamp(min=1)
 
     return loss
-
-
-def _encoder(nlp: Language) -> Encoder:
-    return nlp.get_pipe("transformer").model  # type: ignore[attr-defined]

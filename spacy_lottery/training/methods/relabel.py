@@ -17,7 +17,6 @@ from spacy_lottery.pipeline.component import Loss, Targets
 from spacy_lottery.pipeline.heads.base import Head
 from spacy_lottery.pipeline.heads.tagging import SoftmaxHead
 from spacy_lottery.pipeline.model import Scores
-from spacy_lottery.pipeline.windows import MASK
 from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
 from spacy_lottery.training.plan import Block, Plan
 
@@ -79,9 +78,7 @@ def build_relabelling(
             scores[weak] += trust * numpy.log(noise).T[labels]
             corpus.targets["soft"] = marginals(sharpness * scores).astype(numpy.float32)
         if hide and step % corpus.epoch_steps == 0:
-            words = corpus.words()
-            hidden = zip(words, corpus.random.random(len(words)) < hide, strict=True)
-            corpus.views = [corpus.respell([MASK + w if masked else w for w, masked in hidden])]
+            corpus.views = [corpus.hide(corpus.random.random(corpus.lengths.sum()) < hide)]
 
     return refine
 
