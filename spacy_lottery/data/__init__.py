@@ -6,7 +6,7 @@ from spacy_lottery.data.files import check_output, read_json, read_lines, replac
 from spacy_lottery.data.labels import case_clashes
 from spacy_lottery.data.language import blank
 from spacy_lottery.data.options import ReadOptions
-from spacy_lottery.data.reading import read_docs
+from spacy_lottery.data.reading import read_docs, stream_docs
 from spacy_lottery.data.report import ReadReport
 from spacy_lottery.data.splitting import split_docs
 from spacy_lottery.data.stats import CorpusStats, corpus_stats, format_stats
@@ -43,6 +43,7 @@ __all__ = [
     "replacing",
     "set_fields",
     "split_docs",
+    "stream_docs",
     "text_key",
     "write_docs",
     "write_json",

@@ -1,15 +1,15 @@
 """`.spacy` files, brought onto the tokens of the pipeline that will read them."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
-from spacy.tokens import Doc, DocBin, SpanGroup
+from spacy.tokens import Doc, SpanGroup
 from spacy.vocab import Vocab
 
-from spacy_lottery.data.codecs import cached_codecs
-from spacy_lottery.data.errors import DataError, quote
+from spacy_lottery.data.errors import quote
 from spacy_lottery.data.records import Record, build_doc
+from spacy_lottery.data.shards import Shards
 from spacy_lottery.data.source import Source
 
 
@@ -18,25 +18,19 @@ def is_docbin(path: Path) -> bool:
         return file.read(2) == b"\x78\x9c" or path.suffix.lower() == ".spacy"  # zlib's header
 
 
-def stored_docs(path: Path, vocab: Vocab) -> Iterator[tuple[str, Doc]]:
-    """Each doc as it was saved, with its number standing for a line."""
-    try:
-        docbin = DocBin().from_disk(path)
-    except (ValueError, KeyError, TypeError):
-        problem = "not a spaCy DocBin, or a damaged one. Write it again, or correct its suffix."
-        raise DataError(f"{path}:1", problem) from None
-    numbered = enumerate(docbin.get_docs(vocab), 1)
-    while True:
-        with cached_codecs():  # not across a yield, where the caller may never come back
-            batch = list(islice(numbered, 256))
-        if not batch:
-            return
-        yield from ((f"{path}:{number}", doc) for number, doc in batch)
+def stored_docs(path: Path, vocab: Vocab | None = None) -> Iterator[tuple[str, Doc]]:
+    """Each doc as it was saved, with its number standing for a line.
+
+    With no `vocab` each shard has its own, so that memory does not grow with the file's words.
+    """
+    shards = Shards(path)
+    each = (shards.docs(i, Vocab() if vocab is None else vocab) for i in range(len(shards)))
+    return ((f"{path}:{number}", doc) for number, doc in enumerate(chain.from_iterable(each), 1))
 
 
 def read_docbin(source: Source) -> Iterator[Doc]:
     source.description = "spaCy DocBin"
-    for place, stored in stored_docs(source.path, source.nlp.vocab):
+    for place, stored in stored_docs(source.path):
         record = doc_record(stored, place)
         if not record.text.strip():
             source.report.drop("empty text", place)
@@ -65,7 +59,9 @@ def _copy_extras(stored: Doc, doc: Doc, place: str, source: Source) -> None:
     for name, group in stored.spans.items():
         doc.spans[name] = SpanGroup(doc, name=group.name, attrs=group.attrs)
         for old in group:
-            span = doc.char_span(old.start_char, old.end_char, old.label, old.kb_id, span_id=old.id)
+            span = doc.char_span(
+                old.start_char, old.end_char, old.label_, old.kb_id_, span_id=old.id_
+            )
             if span is None:
                 detail = f"{quote(old.text)} in {name}"
                 source.report.drop("span of a span group does not fit the tokens", place, detail)

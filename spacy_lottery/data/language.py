@@ -8,6 +8,8 @@ from spacy.language import Language
 
 from spacy_lottery.errors import LotteryError
 
+_WORDS = 50_000  # about 25 MB
+
 
 def blank(lang: str) -> Language:
     """`spacy.blank` for its tokenizer alone, with failures put in the user's terms."""
@@ -23,6 +25,21 @@ def blank(lang: str) -> Language:
             return language.from_config()
     except ImportError as error:
         raise LotteryError(f"The tokenizer for {lang!r} needs another package: {error}") from None
+
+
+class Renewed:
+    """Gives a blank pipeline, and a new one when its vocabulary is full: spaCy forgets no word.
+
+    Unlike those of a memory zone, documents that are kept stay valid.
+    """
+
+    def __init__(self, lang: str) -> None:
+        self._lang, self._nlp = lang, blank(lang)
+
+    def __call__(self) -> Language:
+        if len(self._nlp.vocab) > _WORDS:
+            self._nlp = blank(self._lang)
+        return self._nlp
 
 
 @contextmanager

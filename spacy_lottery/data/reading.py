@@ -1,6 +1,6 @@
 """The one way in for labelled data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from spacy.language import Language
@@ -13,6 +13,7 @@ from spacy_lottery.data.inline import is_inline, read_inline
 from spacy_lottery.data.json_records import read_json
 from spacy_lottery.data.json_values import is_json
 from spacy_lottery.data.labels import case_clashes
+from spacy_lottery.data.language import Renewed
 from spacy_lottery.data.options import ReadOptions
 from spacy_lottery.data.parallel import is_parallel, read_parallel
 from spacy_lottery.data.records import build_doc
@@ -40,10 +41,23 @@ def read_docs(
     the tokens are in `doc.user_data["unaligned"]`, as (start_char, end_char, label). `report` is
     complete once the iterator is spent.
     """
-    report = report or ReadReport()
+    return _read(path, lambda: nlp, options, report or ReadReport())
+
+
+def stream_docs(
+    path: str | Path, lang: str, options: ReadOptions = _DEFAULTS, report: ReadReport | None = None
+) -> Iterator[Doc]:
+    """`read_docs` on `lang`'s tokens, in memory that does not grow with the file."""
+    return _read(path, Renewed(lang), options, report or ReadReport())
+
+
+def _read(
+    path: str | Path, get_nlp: Callable[[], Language], options: ReadOptions, report: ReadReport
+) -> Iterator[Doc]:
     for file in input_files(Path(path), [".spacy"], report):
-        source = Source(file, nlp, options, report)
+        source = Source(file, get_nlp(), options, report)
         for doc in _docs(source):
+            source.nlp = get_nlp()
             report.docs += 1
             report.tokens += len(doc)
             report.unknown_tokens += int((doc.to_array("ENT_IOB") == 0).sum())

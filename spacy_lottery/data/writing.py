@@ -6,16 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, Span
 
-from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.data.docbin import doc_record
 from spacy_lottery.data.errors import DataError
 from spacy_lottery.data.files import replacing
+from spacy_lottery.data.shards import write_shards
 from spacy_lottery.data.tags import UNKNOWN
 
-# A DocBin is built in memory, and spaCy's full list of attributes would triple its size there.
-_ATTRS = ("ORTH", "NORM", "ENT_IOB", "ENT_TYPE")
 _FIELDS = "spacy_lottery.fields"  # in user_data, as JSON, some of which msgpack cannot hold
 _OWN_KEYS = ("text", "spans", "unknown")
 
@@ -27,7 +25,7 @@ def write_docs(docs: Iterable[Doc], path: str | Path, *, confidence_column: bool
     """
     columns = partial(_write_text, partial(_column_rows, confidence_column=confidence_column))
     writers: dict[str, Callable[[Iterable[Doc], Path], int]] = {
-        ".spacy": _write_docbin,
+        ".spacy": write_shards,
         ".jsonl": partial(_write_text, _json_line),
         ".conll": columns,
         ".iob": columns,
@@ -43,13 +41,6 @@ def set_fields(doc: Doc, fields: Mapping[str, Any]) -> None:
     """Keep an input record's other fields with its doc, for JSONL and DocBin to write."""
     if kept := {key: value for key, value in fields.items() if key.lower() not in _OWN_KEYS}:
         doc.user_data[_FIELDS] = json.dumps(kept)
-
-
-def _write_docbin(docs: Iterable[Doc], path: Path) -> int:
-    with cached_codecs():
-        docbin = DocBin(_ATTRS, store_user_data=True, docs=docs)
-    docbin.to_disk(path)
-    return len(docbin)
 
 
 def _write_text(render: Callable[[Doc], str], docs: Iterable[Doc], path: Path) -> int:
