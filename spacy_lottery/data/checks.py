@@ -1,6 +1,6 @@
 """Faults that are cheaper to find before training than after it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from spacy.tokens import Doc
 
@@ -16,22 +16,32 @@ def check_training_data(
 
     Keys name the corpora in messages. Dev and test sets, in `held_out`, get the same checks.
     """
-    labels: dict[str, set[str]] = {}
-    for name, docs in (*train.items(), *(held_out or {}).items()):
-        if not any(map(len, docs)):
+    corpora = (*train.items(), *(held_out or {}).items())
+    check_counts(
+        {
+            name: (sum(map(bool, docs)), {ent.label_ for doc in docs for ent in doc.ents})
+            for name, docs in corpora
+        }
+    )
+
+
+def check_counts(corpora: Mapping[str, tuple[int, Collection[str]]]) -> None:
+    """`check_training_data`, given each corpus's number of sentences and its labels."""
+    for name, (sentences, labels) in corpora.items():
+        if not sentences:
             raise DataError(
                 name,
                 "no sentences to use. Check that the file is not empty, and that it holds more"
                 " than the dev and test sentences, which are removed from training data.",
             )
-        labels[name] = {ent.label_ for doc in docs for ent in doc.ents}
-        if not labels[name]:
+        if not labels:
             raise DataError(
                 name,
-                f"no entity in {len(docs)} sentences. Run `spacy-lottery inspect` on it, and"
+                f"no entity in {sentences} sentences. Run `spacy-lottery inspect` on it, and"
                 " check the tag column, --lang, or the term lists that labelled it.",
             )
-    for label, name, first, origin in case_clashes(labels):
+    by_name = {name: labels for name, (_, labels) in corpora.items()}
+    for label, name, first, origin in case_clashes(by_name):
         raise DataError(
             name,
             f"the label {label!r} differs only in case from {first!r} in {origin},"

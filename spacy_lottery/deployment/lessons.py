@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy
@@ -12,6 +13,7 @@ from spacy.tokens import Doc
 from spacy_lottery import data
 from spacy_lottery.deployment.derivation import Log
 from spacy_lottery.progress import track
+from spacy_lottery.training.held_out import HeldOut
 from spacy_lottery.training.sentences import split_sentences
 
 _BATCH = 16  # sentences
@@ -27,18 +29,14 @@ class Lessons:
     @classmethod
     def read(cls, path: str | Path, nlp: Language, gold: Sequence[Doc], log: Log) -> "Lessons":
         """Each sentence once, less those of `gold`, however they are tokenised or spaced."""
-        held_out = {data.text_key(x.text) for doc in gold for x in (doc, *split_sentences(doc))}
-        report, lessons, seen = data.ReadReport(), cls([], 0), set()
+        held_out, report, lessons, seen = HeldOut(gold), data.ReadReport(), cls([], 0), set()
         for number, text in enumerate(data.read_texts(path, report), 1):
-            is_gold = data.text_key(text) in held_out
-            for sentence in split_sentences(nlp.tokenizer(text)):
+            kept, removed = held_out.divide(nlp.tokenizer(text))
+            for _ in removed:
+                report.drop("sentence is in the gold data", f"text {number}")
+            for sentence in chain.from_iterable(map(split_sentences, kept)):
                 line = sentence.text.strip()
-                # A headline with no stop joins the sentence on the next line.
-                if is_gold or not held_out.isdisjoint(
-                    map(data.text_key, [line, *line.splitlines()])
-                ):
-                    report.drop("sentence is in the gold data", f"text {number}")
-                elif line and (key := data.text_key(line)) not in seen:
+                if line and (key := data.text_key(line)) not in seen:
                     seen.add(key)
                     lessons.sentences.append(line)
                     lessons.words += len(sentence)

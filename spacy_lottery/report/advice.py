@@ -12,6 +12,7 @@ from spacy_lottery.evaluation.sampling import sample_words
 from spacy_lottery.evaluation.suspects import suspect_labels
 from spacy_lottery.evaluation.term_advice import contradicted_terms, missing_terms
 from spacy_lottery.evaluation.weak_labels import ORIGINS
+from spacy_lottery.report.overview import Overview
 
 _WEAK_WORDS, _CLEAN_WORDS = 20_000, 8_000
 _TOP = 30
@@ -22,12 +23,11 @@ def advise(
     model: str,
     unexposed: str | None,
     clean: Sequence[Doc],
-    weak: Sequence[Doc],
-    known: set[str],
+    overview: Overview,
     split: Callable[[Doc], list[Doc]],
 ) -> dict[str, Any]:
-    """unexposed: a model that never saw the clean data. known: the weak labels' spellings."""
-    origins = defaultdict(set)
+    """unexposed: a model that never saw the clean data. overview: of the weak corpus."""
+    weak, known, origins = overview.sample, overview.spellings, defaultdict(set)
     for doc in sample_words(weak, _WEAK_WORDS):
         for entity, names in zip(doc.ents, doc.user_data.get(ORIGINS, ()), strict=False):
             origins[spelling(entity.text), entity.label_].update(names)
@@ -47,8 +47,8 @@ def advise(
     )
     return {
         "words": {
-            role: {"read": sum(map(len, some)), "of": sum(map(len, docs))}
-            for role, some, docs in (("weak", some_weak, weak), ("clean", some_clean, clean))
+            "weak": {"read": sum(map(len, some_weak)), "of": overview.words},
+            "clean": {"read": sum(map(len, some_clean)), "of": sum(map(len, clean))},
         },
         "contradicted_terms": contradicted_terms(judged, origins, _TOP) if weak else None,
         "missing_terms": missing_terms(judged, known, _TOP) if weak else None,

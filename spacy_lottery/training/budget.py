@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.training.sentences import Paths, load_sentences
+from spacy_lottery.training.files import Paths, open_sentences
 
 
 def last_step(
@@ -24,7 +24,7 @@ def last_step(
     file, at most `limit` sentences count.
     """
     check_budget({"batch_size": batch_size, "epochs": epochs, "limit": limit})
-    sentences = sum(len(docs[:limit]) for docs in load_sentences(path))
+    sentences = sum(file.count(limit) for file in open_sentences(path))
     per_epoch = math.ceil(sentences / batch_size)
     by_size = max(steps_factor * math.sqrt(sentences), min_epochs * per_epoch)
     steps = by_size if epochs is None else epochs * per_epoch

@@ -22,7 +22,10 @@ from spacy_lottery.training.sentences import unlabelled
 
 
 class Refiner(Protocol):
-    """Called before each step with the model in training, to change what the corpus teaches."""
+    """Called before each step with the model in training, to change what the corpus teaches.
+
+    A large corpus comes in parts, and `step` counts from 0 in each.
+    """
 
     def __call__(self, nlp: Language, corpus: "Corpus", step: int) -> None: ...
 
@@ -35,6 +38,7 @@ class Corpus:
     views: the spellings in which each sentence is trained on. A refiner may replace the
         sentences' own, or add an augmented one. The loss gets each word's "view" and "place".
     sources: for each sentence, the index of the file that it came from.
+    numbers: for each sentence, its place in that file.
     epoch_size: how many sentences make an epoch. Those of `replay` come after them.
     """
 
@@ -43,13 +47,14 @@ class Corpus:
         files: Sequence[Sequence[Doc]],
         labels: Sequence[str],
         batch_size: int,
-        seed: int,
+        seed: int | Sequence[int],
         replay: Sequence[Doc] = (),
     ) -> None:
         self.epoch_size = sum(map(len, files))
         files = [*files, replay]
         self.docs = [doc for docs in files for doc in docs]
         self.sources = numpy.arange(len(files)).repeat([len(docs) for docs in files])
+        self.numbers = numpy.concatenate([numpy.arange(len(docs)) for docs in files])
         self.views = [[unlabelled(doc) for doc in self.docs]]
         pairs = zip(self.views[0], self.docs, strict=True)
         allowed = [allowed_tags(Example(bare, doc), labels) for bare, doc in pairs]
@@ -73,6 +78,10 @@ class Corpus:
                 self._to_replay += replayed.tolist()
             batch, self._to_replay = self._to_replay[:size], self._to_replay[size:]
             yield self._to_read.pop() + batch
+
+    @property
+    def between_epochs(self) -> bool:
+        return not self._to_read
 
     def state_dict(self) -> dict[str, Any]:
         """All that training and a refiner may have changed."""

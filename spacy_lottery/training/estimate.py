@@ -1,7 +1,6 @@
 """A run's plan, with the time that each stage may take on this machine."""
 
 from functools import cache
-from statistics import fmean
 from time import perf_counter
 from typing import Any
 
@@ -13,9 +12,9 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.checkpoint import stored_config
 from spacy_lottery.pipeline.shim import has_bf16
 from spacy_lottery.training.corpus import replay_size
+from spacy_lottery.training.files import Sentences, open_sentences
 from spacy_lottery.training.pipelines import pipeline_folder
 from spacy_lottery.training.plan import Plan
-from spacy_lottery.training.sentences import load_sentences
 from spacy_lottery.training.steps import Step, Train
 
 # Fitted to runs of roberta-base, in multiply-adds for each weight of the encoder's layers.
@@ -40,12 +39,12 @@ def _work(step: Train) -> tuple[int, int, float]:
     steps, reader = config["training"].get("max_steps", 0), config["corpora"]["train"]
     if isinstance(steps, dict):
         steps = registry.resolve({"steps": steps})["steps"]
-    files = load_sentences(config["paths"]["train"])
-    sentences = sum(len(docs[: reader.get("limit")]) for docs in files)
-    length = fmean(len(doc) for docs in files for doc in docs)
+    files = open_sentences(config["paths"]["train"])
+    sentences = sum(file.count(reader.get("limit")) for file in files)
+    length = sum(file.tokens for file in files) / sum(map(len, files))
     batch = min(reader.get("batch_size", 32), sentences)
     if reader.get("replay"):
-        batch += replay_size(len(load_sentences(reader["replay"])[0]))
+        batch += replay_size(len(Sentences(reader["replay"])))
     refiner = reader.get("refiner") or {}
     models = refiner.get("teachers") or refiner.get("members")
     passes = len(models) if isinstance(models, list) else bool(refiner)

@@ -1,10 +1,10 @@
 """What a stage's config hands to spaCy's loop: readers, the batcher and the loss callback."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from random import Random
 from typing import Any
 
 from spacy.language import Language
@@ -12,7 +12,9 @@ from spacy.training import Example
 
 from spacy_lottery.pipeline.component import Loss, likelihood
 from spacy_lottery.training.corpus import Corpus, get_ner
-from spacy_lottery.training.sentences import Paths, load_sentences, unlabelled
+from spacy_lottery.training.files import Paths, Sentences, open_sentences
+from spacy_lottery.training.sentences import unlabelled
+from spacy_lottery.training.streaming import Stream
 
 Reader = Callable[[Language], Iterable[Example]]
 _ENDS_BATCH = "ends_batch"
@@ -25,16 +27,39 @@ class Feed:
     spaCy then pulls examples as it trains, so the refiner sees the model as it is at each step.
     """
 
-    load: Callable[[Language], Corpus]
+    open: Callable[[Language], Stream]
     refiner: Callable | None
+    stream: Stream | None = None
     corpus: Corpus | None = None
     step: int = 0
+    part: int | None = None  # of the stream, unless the corpus is all of it
+    part_start: int = 0  # the step at which that was loaded
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        corpus = self.corpus = self.corpus or self.load(nlp)
+        stream = self.stream = self.stream or self.open(nlp)
+        if self.corpus is None:
+            self._load(0 if stream.parts > 1 else None)
+        elif self.part is not None and self.corpus.between_epochs:
+            self._load(self.part + 1)
+        yield from self._examples(nlp)
+        while self.part is not None and (self.part + 1) % stream.parts:
+            self._load(self.part + 1)
+            yield from self._examples(nlp)
+
+    def _load(self, part: int | None) -> None:
+        assert self.stream is not None
+        if self.corpus:
+            self.corpus = None
+            gc.collect()  # documents with span groups are cycles
+        self.corpus = self.stream.whole() if part is None else self.stream.part(part)
+        self.part, self.part_start = part, self.step
+
+    def _examples(self, nlp: Language) -> Iterator[Example]:
+        corpus = self.corpus
+        assert corpus is not None
         for batch in corpus.batches():
             if self.refiner:
-                self.refiner(nlp, corpus, self.step)
+                self.refiner(nlp, corpus, self.step - self.part_start)
             self.step += 1
             examples = [example for index in batch for example in corpus.examples(index)]
             examples[-1].reference.user_data[_ENDS_BATCH] = True
@@ -42,10 +67,14 @@ class Feed:
 
     def state_dict(self) -> dict[str, Any]:
         assert self.corpus is not None
-        return {"step": self.step, "corpus": self.corpus.state_dict()}
+        place = {"step": self.step, "part": self.part, "part_start": self.part_start}
+        return place | {"corpus": self.corpus.state_dict()}
 
     def load_state_dict(self, nlp: Language, state: dict[str, Any]) -> None:
-        self.step, self.corpus = state["step"], self.load(nlp)
+        self.stream = self.open(nlp)
+        self._load(state.get("part"))
+        self.step, self.part_start = state["step"], state.get("part_start", 0)
+        assert self.corpus is not None
         self.corpus.load_state_dict(state["corpus"])
 
 
@@ -59,23 +88,19 @@ def read_epochs(
 ) -> Reader:
     """A file of more than `limit` sentences is sampled. Each batch also gets a few of `replay`."""
 
-    def load(nlp: Language) -> Corpus:
-        files = [
-            Random(seed).sample(docs, limit) if limit and limit < len(docs) else docs
-            for docs in load_sentences(path)
-        ]
-        replayed = load_sentences(replay)[0] if replay else ()
-        return Corpus(files, get_ner(nlp).labels, batch_size, seed, replayed)
+    def open_stream(nlp: Language) -> Stream:
+        replayed = list(Sentences(replay)) if replay else ()
+        return Stream(open_sentences(path), get_ner(nlp).labels, batch_size, seed, limit, replayed)
 
-    return Feed(load, refiner)
+    return Feed(open_stream, refiner)
 
 
 def read_dev(path: Paths) -> Reader:
     """Read a dev set, or nothing when there is none."""
 
     def read(nlp: Language) -> list[Example]:
-        corpora = load_sentences(path) if path else []
-        return [Example(unlabelled(doc), doc) for docs in corpora for doc in docs]
+        files = open_sentences(path) if path else []
+        return [Example(unlabelled(doc), doc) for file in files for doc in file]
 
     return read
 

@@ -1,6 +1,8 @@
 """The end of a run: score its result, and put it in `model` with an account of how it was made."""
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,7 @@ def finish(run: Run, gpu_id: int = -1, log: Log = print, report: bool = True) ->
     _deliver(review, model, scores, calibration)
     data.write_json(run.folder / "scores.json", scores)
     verdict = review.write_report()["verdict"]["text"] if report else ""
+    run.trim()
     if scores:
         log(f"\nScores on the {review.gold} data:\n{format_scores(scores)}")
     else:
@@ -76,11 +79,19 @@ def _deliver(
     meta |= {"name": "lottery_ner", "performance": scores}
     ner = get_ner(review.predictions.pipeline(review.result))
     with replacing_folder(model) as scratch:
-        shutil.copytree(result, scratch)
+        shutil.copytree(result, scratch, copy_function=_link_weights)
         _inference_config(result).to_disk(scratch / "config.cfg")
         data.write_json(scratch / "meta.json", meta)
         ner.to_disk(scratch / "lottery_ner", exclude=["vocab", "model"])
         write_card(scratch)
+
+
+def _link_weights(source: str, target: str) -> None:
+    """The encoder's file is nearly all of a pipeline, and is never changed in place."""
+    if Path(source).match("transformer/model"):
+        with suppress(OSError):  # a file system with no hard links
+            return os.link(source, target)
+    shutil.copy2(source, target)
 
 
 def _inference_config(pipeline: Path) -> Config:

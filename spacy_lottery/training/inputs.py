@@ -1,18 +1,26 @@
 """Reading and checking a run's data, before anything is trained."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, DocBin, Span
+from spacy.vocab import Vocab
 
 from spacy_lottery import data
+from spacy_lottery.data.checks import check_counts
+from spacy_lottery.data.docbin import stored_docs
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.evaluation.weak_labels import ORIGINS, WEAK_LABELS, copy_weak_labels, origins
 from spacy_lottery.labelling.provenance import Provenance
 from spacy_lottery.labelling.renaming import parse_renamings
+from spacy_lottery.lottery.ratio import count_labelled_words
 from spacy_lottery.pipeline.gold import COVERS
-from spacy_lottery.training.sentences import split_sentences
+from spacy_lottery.training.held_out import HeldOut
+
+_HELD_OUT = ("dev", "test")
 
 
 @dataclass
@@ -47,53 +55,83 @@ def name_sources(
     }
 
 
-def read_files(
+def survey(
     paths: Iterable[Path | None], lang: str, options: data.ReadOptions, log: Callable[[str], None]
-) -> dict[str, list[Doc]]:
-    """The docs of each path that is given, with its report logged."""
-    nlp, files = data.blank(lang), {}
+) -> dict[Path, Counter[str]]:
+    """Check each file that is given, and count its labelled words by type."""
+    words, sentences = {}, {}
     for path in dict.fromkeys(filter(None, paths)):
         report = data.ReadReport()
-        files[str(path)] = list(data.read_docs(path, nlp, options, report))
+        words[path] = count_labelled_words(data.stream_docs(path, lang, options, report))
+        sentences[path] = report.docs
         log(str(report))
-    return files
+    check_counts({str(path): (sentences[path], words[path]) for path in words})
+    return words
+
+
+@dataclass
+class Prepared:
+    """A corpus that is read and counted, and waits to be stored."""
+
+    sentences: int = 0
+    entities: Counter[str] = field(default_factory=Counter)
+    docs: Iterable[Doc] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(self.entities)
+
+    def count(self, docs: Iterable[Doc]) -> Iterator[Doc]:
+        for doc in docs:
+            self.sentences += 1
+            self.entities.update(ent.label_ for ent in doc.ents)
+            yield doc
 
 
 def read_corpora(
-    sources: Mapping[str, Source], lang: str, options: data.ReadOptions, log: Callable[[str], None]
-) -> dict[str, list[Doc]]:
-    """Each corpus by its role. Dev and test sentences are removed from the training data."""
-    files = read_files([source.path for source in sources.values()], lang, options, log)
-    corpora = {role: _renamed(files[str(s.path)], s) for role, s in sources.items()}
-    held_out = {role: corpora[role] for role in ("dev", "test") if role in corpora}
-    keys = {
-        data.text_key(part.text)
-        for docs in held_out.values()
-        for doc in docs
-        for part in (doc, *split_sentences(doc))
-    }
-    train = {}
-    for role in [role for role in corpora if role not in held_out]:
-        train[role], removed = _without(keys, corpora[role])
-        if removed:
+    sources: Mapping[str, Source],
+    lang: str,
+    options: data.ReadOptions,
+    log: Callable[[str], None],
+    scratch: Path,
+) -> dict[str, Prepared]:
+    """Each corpus by its role. Dev and test sentences are removed from the training data.
+
+    That may be of any size, and so waits in the folder `scratch`.
+    """
+    logged = set()
+
+    def read(source: Source) -> Iterator[Doc]:
+        report = data.ReadReport()
+        docs = data.stream_docs(source.path, lang, options, report)
+        yield from (_renamed(doc, source.rename) for doc in docs)
+        if source.path not in logged:  # one file may have two roles
+            logged.add(source.path)
+            log(str(report))
+        if absent := source.rename.keys() - report.entities.keys():
+            raise LotteryError(
+                f"{source.path} has no label {min(absent)!r} to rename. "
+                f"It has: {', '.join(sorted(report.entities))}"
+            )
+
+    corpora = {role: Prepared() for role in sorted(sources, key=_HELD_OUT.__contains__)}
+    gold = {r: list(corpora[r].count(read(sources[r]))) for r in _HELD_OUT if r in sources}
+    held_out = HeldOut(chain.from_iterable(gold.values()))
+    for role, corpus in corpora.items():
+        if role in gold:
+            corpus.docs = gold[role]
+            continue
+        path, removed = scratch / f"{role}.spacy", DocBin(store_user_data=True)
+        docs = _without(held_out, read(sources[role]), removed)
+        data.write_docs(corpus.count(docs if role == "clean" else map(_with_origins, docs)), path)
+        corpus.docs = _stored(path, None if role == "clean" else corpus.labels)
+        if len(removed):
             log(f"Removed {len(removed)} dev and test sentences from the {role} data.")
-        if role == "weak":
-            for gold in held_out.values():
-                if not copy_weak_labels(removed, gold):
-                    _apply_sources(sources[role].provenance(), gold)
-    data.check_training_data(
-        *(
-            {f"{sources[r].path} ({r})": docs for r, docs in part.items()}
-            for part in (train, held_out)
-        )
-    )
-    # Weak sources that never give some type say nothing about where it is.
-    for role in train.keys() - {"clean"}:
-        covered = labels_of(train[role])
-        for doc in train[role]:
-            doc.user_data = {COVERS: covered} | ({ORIGINS: origins(doc)} if doc.spans else {})
-            doc.spans.clear()
-    return train | held_out
+        for each in gold.values() if role == "weak" else ():
+            if not copy_weak_labels(removed.get_docs(Vocab()), each):
+                _apply_sources(sources[role].provenance(), each)
+    check_counts({f"{sources[r].path} ({r})": (x.sentences, x.labels) for r, x in corpora.items()})
+    return corpora
 
 
 def keep_provenance(sources: Mapping[str, Source], corpus: Path) -> None:
@@ -114,38 +152,30 @@ def _apply_sources(provenance: Provenance | None, gold: list[Doc]) -> None:
             doc.user_data[WEAK_LABELS] = spans
 
 
-def labels_of(docs: list[Doc]) -> list[str]:
-    return sorted({ent.label_ for doc in docs for ent in doc.ents})
-
-
-def _without(keys: set[bytes], docs: list[Doc]) -> tuple[list[Doc], list[Doc]]:
-    """The docs less the held-out sentences, also those inside a longer text, and those."""
-    if not keys:
-        return docs, []
-    kept, removed = [], []
+def _without(held_out: HeldOut, docs: Iterable[Doc], removed: DocBin) -> Iterator[Doc]:
     for doc in docs:
-        parts = [doc] if data.text_key(doc.text) in keys else split_sentences(doc)
-        rest = [
-            part
-            for part in parts  # a headline with no stop joins the sentence on the next line
-            if keys.isdisjoint(map(data.text_key, {part.text, *part.text.splitlines()}))
-        ]
-        kept += [doc] if len(rest) == len(parts) else rest
-        removed += [part for part in parts if part not in rest]
-    return kept, removed
+        kept, parts = held_out.divide(doc)
+        for part in parts:  # as a document, each would keep its whole vocabulary alive
+            removed.add(part)
+        yield from kept
 
 
-def _renamed(docs: list[Doc], source: Source) -> list[Doc]:
-    docs = [doc.copy() for doc in docs]  # one file may have two roles
-    if not source.rename:
-        return docs
-    if absent := source.rename.keys() - set(labels_of(docs)):
-        raise LotteryError(
-            f"{source.path} has no label {min(absent)!r} to rename. "
-            f"It has: {', '.join(labels_of(docs))}"
-        )
-    for doc in docs:
-        spans = [Span(doc, e.start, e.end, source.rename.get(e.label_, e.label_)) for e in doc.ents]
+def _with_origins(doc: Doc) -> Doc:
+    doc.user_data = {ORIGINS: origins(doc)} if doc.spans else {}
+    doc.spans.clear()
+    return doc
+
+
+def _stored(path: Path, covered: list[str] | None) -> Iterator[Doc]:
+    for _, doc in stored_docs(path):
+        if covered:  # weak sources that never give some type say nothing about where it is
+            doc.user_data = {COVERS: covered} | doc.user_data
+        yield doc
+
+
+def _renamed(doc: Doc, rename: Mapping[str, str]) -> Doc:
+    if rename:
+        spans = [Span(doc, e.start, e.end, rename.get(e.label_, e.label_)) for e in doc.ents]
         kept, dropped = ([s for s in spans if (s.label_ == "O") is flag] for flag in (False, True))
         doc.set_ents(kept, outside=dropped, default="unmodified")
-    return docs
+    return doc

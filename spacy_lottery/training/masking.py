@@ -1,31 +1,28 @@
 """The step between the clean stage and the weak one: from importance scores to a mask."""
 
-from collections.abc import Iterable
+from collections import Counter
 from pathlib import Path
 from typing import Any
-
-from spacy.tokens import Doc
 
 from spacy_lottery.lottery import importance
 from spacy_lottery.lottery.files import load_tensors
 from spacy_lottery.lottery.mask import make_mask
-from spacy_lottery.lottery.ratio import count_labelled_words, safe_ratio
+from spacy_lottery.lottery.ratio import safe_ratio
 
 
 def write_mask(
     scores: Path,
     output: Path,
-    clean: Iterable[Doc],
-    weak: Iterable[Doc],
+    clean: Counter[str],
+    weak: Counter[str],
     *,
     kind: str = "soft",
     ratio: float | None = None,
     ranking: str = "global",
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Write the mask and return its summary. Without a `ratio`, the two corpora decide it."""
-    counts = count_labelled_words(clean), count_labelled_words(weak)
-    p = safe_ratio(*counts) if ratio is None else ratio
+    """Write the mask and return its summary. Without a `ratio`, the labelled words decide it."""
+    p = safe_ratio(clean, weak) if ratio is None else ratio
     mask = make_mask(load_tensors(scores, importance.FORMAT)[0], p, kind, ranking, seed)
     mask.save(output)
     return {
@@ -33,7 +30,7 @@ def write_mask(
         "ranking": ranking,
         "p": p,
         "p_from": "the label distributions" if ratio is None else "the settings",
-        "labelled_words": {"clean": dict(counts[0]), "weak": dict(counts[1])},
+        "labelled_words": {"clean": dict(clean), "weak": dict(weak)},
         "masked": mask.masked_shares(),
     }
 

@@ -135,18 +135,25 @@ def check_replaceable(folder: Path) -> None:
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield a path to write a folder at, which replaces `folder` only once it is whole."""
-    scratch, old = (folder.with_name(f".{folder.name}.{end}") for end in ("partial", "old"))
+    scratch = folder.with_name(f".{folder.name}.partial")
     folder.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(scratch, ignore_errors=True)
     try:
         yield scratch
-        if folder.exists():
-            shutil.rmtree(old, ignore_errors=True)
-            folder.rename(old)
-        scratch.rename(folder)
-        shutil.rmtree(old, ignore_errors=True)
+        remove_folder(folder, successor=scratch)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_folder(folder: Path, successor: Path | None = None) -> None:
+    """It is moved aside first, so that no kill leaves half of it."""
+    old = folder.with_name(f".{folder.name}.old")
+    if folder.exists():
+        shutil.rmtree(old, ignore_errors=True)
+        folder.rename(old)
+    if successor:
+        successor.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from spacy.vocab import Vocab
 from spacy_lottery.data import read_json, text_key
 from spacy_lottery.data.docbin import stored_docs
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.evaluation.breakdowns import spelling
 from spacy_lottery.evaluation.predicting import Predictions
 from spacy_lottery.evaluation.sampling import sample_words
 from spacy_lottery.evaluation.scores import Judged, Mention, judge, score_judged
@@ -22,6 +21,7 @@ from spacy_lottery.labelling.provenance import Provenance
 from spacy_lottery.pipeline.confidence import Calibration
 from spacy_lottery.report.advice import advise
 from spacy_lottery.report.figures import Evidence
+from spacy_lottery.report.overview import Overview, spellings
 from spacy_lottery.report.page import write_page
 from spacy_lottery.report.stages import describe_mask, describe_stage
 from spacy_lottery.training.corpus import get_ner
@@ -46,6 +46,7 @@ class Review:
         self.decision: dict[str, Any] | None = None
         self.predictions = Predictions()
         self.gold = next((x for x in ("test", "dev") if x in run.record["corpora"]), None)
+        self._has_weak = "weak" in run.record["corpora"]
         self._corpora: dict[str, list[Doc]] = {}
         self._steps = [step for step in run.plan.steps if run.outcome(step)]
         self._trained = {str(s.folder / "model"): s for s in self._steps if isinstance(s, Train)}
@@ -120,7 +121,8 @@ class Review:
         return figures
 
     def evidence(self, gold: Sequence[Doc], gold_name: str) -> Evidence:
-        run, clean, weak = self.run, self.corpus("clean"), self.corpus("weak")
+        run, clean = self.run, self.corpus("clean")
+        weak = Overview.of(Path(run.plan.corpus("weak"))) if self._has_weak else None
         found = Evidence(run.folder.resolve().name, gold_name)
         found.run = {
             "recipe": run.settings.recipe,
@@ -129,15 +131,16 @@ class Review:
             "result": "final" if self.result == run.result else "clean_only",
             "decision": self.decision,
         }
-        found.seen = {
-            role: {spelling(entity.text) for doc in docs for entity in doc.ents}
-            for role, docs in (("clean", clean), ("weak", weak))
-            if docs
-        }
+        found.seen = {"clean": spellings(clean)} if clean else {}
+        found.seen |= {"weak": weak.spellings} if weak else {}
         found.training = self._training()
-        known = found.seen.get("weak", set())
         found.advice = advise(
-            self.predictions, self.result, self._unexposed(), clean, weak, known, split_sentences
+            self.predictions,
+            self.result,
+            self._unexposed(),
+            clean,
+            weak or Overview(),
+            split_sentences,
         )
         if gold:
             found.judged = self.predictions.judge(self.result, gold)
@@ -202,6 +205,6 @@ class Review:
                 "Test data never chooses the result. With --dev, a run keeps the clean-only model"
                 " if the final one is significantly worse."
             )
-        elif "clean_only" not in self.models and self.corpus("weak") and self.corpus("clean"):
+        elif "clean_only" not in self.models and self._has_weak and self.corpus("clean"):
             notes.append("This recipe trains no clean-only model. --recipe supervised does.")
         return notes

@@ -16,13 +16,13 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.training import checkpoints
 from spacy_lottery.training.estimate import describe_plan, layer_weights
 from spacy_lottery.training.folders import RECORD, is_run
-from spacy_lottery.training.inputs import Source, keep_provenance, labels_of, read_corpora
-from spacy_lottery.training.pipelines import head_of, read_config
+from spacy_lottery.training.inputs import Source, keep_provenance, read_corpora
+from spacy_lottery.training.pipelines import head_of, read_config, remove_folder
 from spacy_lottery.training.recipes import make_plan
 from spacy_lottery.training.remarks import remarks
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.stamps import Stamps, checksum
-from spacy_lottery.training.steps import PHASES, Log, Step
+from spacy_lottery.training.steps import PHASES, InitModel, Log, Step
 
 FORMAT = 1
 _STARTED, _DONE = "started.json", "done.json"
@@ -56,33 +56,29 @@ class Run:
         """Check the data and settings, and only then store them. Nothing is trained yet."""
         _check_inputs(folder, sources, settings)
         settings = _complete(settings, sources, log)
-        corpora = read_corpora(sources, settings.lang or "en", options or data.ReadOptions(), log)
-        labels = {role: labels_of(docs) for role, docs in corpora.items()}
-        plan, _ = make_plan(folder, settings, labels)
-        weights = layer_weights(plan)
-        for remark in remarks(plan):
-            log(remark)
-        about = {
-            role: {
-                "sentences": len(docs),
-                "entities": sum(len(d.ents) for d in docs),
-                "labels": labels[role],
+        with _scratch(folder) as scratch:
+            reading = options or data.ReadOptions()
+            corpora = read_corpora(sources, settings.lang or "en", reading, log, scratch)
+            plan, _ = make_plan(folder, settings, {role: x.labels for role, x in corpora.items()})
+            weights = layer_weights(plan)
+            for remark in remarks(plan):
+                log(remark)
+            about = {
+                role: {"sentences": x.sentences, "entities": x.entities.total(), "labels": x.labels}
+                for role, x in corpora.items()
+                if role in plan.used or role == "test"
             }
-            for role, docs in corpora.items()
-            if role in plan.used or role == "test"
-        }
-        data.write_json(
-            folder / RECORD,
-            {"lottery_run": FORMAT, "settings": asdict(settings), "corpora": about},
-        )
-        for role in about:
-            data.write_docs(corpora[role], Path(plan.corpus(role)))
+            data.write_json(
+                folder / RECORD,
+                {"lottery_run": FORMAT, "settings": asdict(settings), "corpora": about},
+            )
+            for role in about:
+                data.write_docs(corpora[role].docs, Path(plan.corpus(role)))
         keep_provenance(sources, folder / "corpus" / "weak.spacy")
         log(f"Recipe {settings.recipe}: {' > '.join(step.name for step in plan.steps)}")
         run = cls(folder)
         stamps = run._stamps()
-        pending = [s for s in run.plan.steps if run.outcome(s).get("stamp") != stamps[s.name]]
-        if pending:
+        if pending := run._pending(stamps):
             log(describe_plan(pending, weights, on_cpu=gpu_id < 0))
         # A project's commands depend on small files like this one, and need not hash the models.
         data.write_json(folder / "plan.json", stamps)
@@ -92,10 +88,14 @@ class Run:
         """Run the steps up to the end of phase `until`, but for those that are up to date."""
         use_gpu(gpu_id)
         stamps = self._stamps()
+        pending = self._pending(stamps)
+        for step in self._starts() if pending or until == "init-model" else ():
+            if step not in pending and not (step.folder / "model").exists():
+                step.run(gpu_id, lambda line: None)
         steps = [s for s in self.plan.steps if PHASES.index(s.phase) <= PHASES.index(until)]
         for step in steps:
             stamp = stamps[step.name]
-            if self.outcome(step).get("stamp") == stamp:
+            if step not in pending:
                 log(f"{step.name}: up to date")
                 continue
             log(f"\n[{step.name}]")
@@ -113,8 +113,25 @@ class Run:
     def outcome(self, step: Step) -> dict[str, Any]:
         """What a finished step recorded, or nothing."""
         done = step.folder / _DONE
-        whole = done.is_file() and any(step.folder.glob("m*"))  # its model, or its mask
-        return data.read_json(done) if whole else {}
+        kept = step in self._starts() or any(step.folder.glob("m*"))  # its model, or its mask
+        return data.read_json(done) if kept and done.is_file() else {}
+
+    def trim(self) -> None:
+        """Delete the untrained pipelines. They are made again in seconds when a stage needs one."""
+        for step in self._starts():
+            remove_folder(step.folder / "model")
+
+    def _starts(self) -> list[Step]:
+        return [
+            step
+            for step in self.plan.steps
+            if isinstance(step, InitModel)
+            and step.phase == "init-model"
+            and str(step.folder / "model") != self.result
+        ]
+
+    def _pending(self, stamps: Mapping[str, str]) -> list[Step]:
+        return [s for s in self.plan.steps if self.outcome(s).get("stamp") != stamps[s.name]]
 
     def _stamps(self) -> dict[str, str]:
         settings = self.settings
@@ -136,6 +153,17 @@ def _begin(folder: Path, stamp: str) -> None:
         if folder.exists():
             shutil.rmtree(folder)
         data.write_json(started, stamp)
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """Not the system's, which may be in memory. By its name, it is no file of the user's."""
+    scratch = folder / f".{RECORD}.data"
+    shutil.rmtree(scratch, ignore_errors=True)  # what a killed run left
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

@@ -1,40 +1,21 @@
-"""Loading a stage's DocBin files as sentences, the unit that batches and budgets count."""
+"""Cutting documents into sentences, the unit that batches and budgets count."""
 
-from functools import lru_cache
-from itertools import chain, pairwise
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 from spacy.tokens import Doc, Span
-from spacy.training.corpus import walk_corpus
-from spacy.vocab import Vocab
 
-from spacy_lottery.data.docbin import stored_docs
-from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.gold import COVERS
 from spacy_lottery.pipeline.windows import sentence_starts
-
-Paths = str | list[str] | None
 
 _LONG = 80  # tokens: a longer document is cut into sentences
 _LONGEST = 300  # and a longer sentence into pieces, which bounds a batch's memory
 
 
-def load_sentences(paths: Paths) -> list[list[Doc]]:
-    """The sentences of each path: a .spacy file, or a folder of them."""
-    if not paths:
-        raise LotteryError("No corpus is set. Give one with --paths.train FILE.spacy")
-    corpora = []
-    for path in [paths] if isinstance(paths, str) else paths:
-        if not Path(path).exists():
-            raise LotteryError(f"{path} does not exist")
-        files = walk_corpus(path, ".spacy")
-        corpora.append(
-            [doc for file in files for doc in _load(file.resolve(), file.stat().st_mtime_ns)]
-        )
-        if not corpora[-1]:
-            raise LotteryError(f"{path} holds no sentence. `spacy-lottery convert` writes .spacy.")
-    return corpora
+def sentences_of(doc: Doc) -> list[Doc]:
+    """As a stage trains on them."""
+    parts = split_sentences(doc) if len(doc) > _LONG else [doc]
+    return [part for part in parts if any(token.text.strip() for token in part)]
 
 
 def unlabelled(doc: Doc, words: list[str] | None = None) -> Doc:
@@ -69,11 +50,3 @@ def _copy(span: Span) -> Doc:
         ents=tags,
         user_data={key: span.doc.user_data[key] for key in span.doc.user_data.keys() & {COVERS}},
     )
-
-
-@lru_cache(maxsize=4)  # spaCy resolves a config, and so each budget in it, many times over
-def _load(path: Path, modified: int) -> list[Doc]:
-    # Not the pipeline's vocabulary, which is saved with it: the user's text stays out of the model.
-    docs = (doc for _, doc in stored_docs(path, Vocab()))
-    parts = (split_sentences(doc) if len(doc) > _LONG else [doc] for doc in docs)
-    return [part for part in chain.from_iterable(parts) if part.text.strip()]

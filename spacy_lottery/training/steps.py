@@ -9,11 +9,12 @@ from typing import Any
 
 from thinc.api import Config
 
+from spacy_lottery.lottery.ratio import count_labelled_words
 from spacy_lottery.training.configs import load_config
+from spacy_lottery.training.files import open_sentences
 from spacy_lottery.training.loop import train_stage
 from spacy_lottery.training.masking import format_mask, write_mask
 from spacy_lottery.training.pipelines import init_model, model_config
-from spacy_lottery.training.sentences import load_sentences
 
 # What `spacy project run` shows as commands. A recipe has any number of steps in each.
 PHASES = ("init-model", "clean", "mask", "weak", "finetune", "evaluate")
@@ -87,7 +88,7 @@ class MakeMask(Step):
         return [self.scores, self.clean, self.weak, self.options]
 
     def run(self, gpu_id: int, log: Log) -> dict[str, Any]:
-        clean, weak = load_sentences([self.clean, self.weak])
+        clean, weak = map(count_labelled_words, open_sentences([self.clean, self.weak]))
         output = self.folder / "mask.safetensors"
         summary = write_mask(Path(self.scores), output, clean, weak, **self.options)
         log(format_mask(summary))

@@ -175,7 +175,7 @@ class TestWeakLabelsOnGold:
 
     def labels(self, weak="weak.spacy"):
         sources = name_sources((), weak=weak, test="gold.conll")
-        (gold,) = read_corpora(sources, "xx", data.ReadOptions(), print)["test"]
+        (gold,) = read_corpora(sources, "xx", data.ReadOptions(), print, Path("x"))["test"].docs
         return gold.user_data.get(WEAK_LABELS)
 
     def label(self, cli, *args, output="weak.spacy"):

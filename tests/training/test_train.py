@@ -71,10 +71,16 @@ def test_the_shipped_configs_give_the_same_model_under_plain_spacy_train(
     assert same(final, weights(tmp_path / "finetune" / "model-best"))
 
 
-def test_the_weak_stage_starts_from_the_first_weights_and_moves_only_safe_ones(train, tmp_path):
+def test_the_weak_stage_starts_from_the_first_weights_and_moves_only_safe_ones(
+    train, cli, tmp_path
+):
     output = train("--mask", "hard", "--ratio", "0.3", "--ranking", "layers")
     assert "p = 0.300, from the settings" in output
     stages = tmp_path / "run" / "stages"
+    assert not (stages / "init" / "model").exists()  # a finished run has no need of it
+    encoder_file = Path("model", "transformer", "model")
+    assert (stages / "self-train" / encoder_file).samefile(stages.parent / encoder_file)
+    cli("stage", tmp_path / "run", "init-model")
     start, after = weights(stages / "init" / "model"), weights(stages / "weak" / "model")
     mask = Mask.load(stages / "mask" / "mask.safetensors")
     for name, safe in mask.safe.items():

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Write the pipeline that a stage starts from, new or carried over to other labels."""
     from spacy_lottery import data
-    from spacy_lottery.training.inputs import labels_of, read_files
+    from spacy_lottery.training.inputs import survey
     from spacy_lottery.training.pipelines import init_model, model_config
     from spacy_lottery.training.settings import parse_overrides
 
@@ -38,12 +38,11 @@ def command(
         source=backbone,
         overrides=parse_overrides(overrides or ()),
     )
-    docs = read_files(
+    words = survey(
         corpora or (), config["nlp"]["lang"], data.ReadOptions(label_map=label_map), print
     )
-    data.check_training_data(docs)
     names = {label.strip() for label in labels.split(",")} - {""}
-    names.update(*map(labels_of, docs.values()))
+    names.update(*words.values())
     if not names:
         raise LotteryError("The model needs labels: give --data FILE or --labels A,B")
     init_model(output, sorted(names), config, source=backbone, seed=seed)

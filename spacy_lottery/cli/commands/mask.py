@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -22,19 +23,17 @@ def command(
 ) -> None:
     """Turn the clean stage's importance scores into the weak stage's mask."""
     from spacy_lottery import data
-    from spacy_lottery.training.inputs import read_files
+    from spacy_lottery.training.inputs import survey
     from spacy_lottery.training.masking import format_mask, write_mask
 
     if ratio is None and not (clean and weak):
         raise LotteryError("Give --clean and --weak, whose labels decide p, or set it with --ratio")
     data.check_output(output, importance, clean, weak)
-    docs = read_files([clean, weak], lang, data.ReadOptions(label_map=label_map), print)
-    data.check_training_data(docs)
+    words = survey([clean, weak], lang, data.ReadOptions(label_map=label_map), print)
     summary = write_mask(
         importance,
         output,
-        docs.get(str(clean), ()),
-        docs.get(str(weak), ()),
+        *(words[path] if path else Counter() for path in (clean, weak)),
         kind=kind or "soft",
         ratio=ratio,
         ranking=ranking or "global",

@@ -18,9 +18,9 @@ from spacy_lottery.pipeline.heads.base import Head, known_words
 from spacy_lottery.pipeline.heads.tagging import CRFHead
 from spacy_lottery.pipeline.model import Scores
 from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
+from spacy_lottery.training.files import Sentences
 from spacy_lottery.training.methods.masked_lm import check_masked_lm
 from spacy_lottery.training.plan import Plan
-from spacy_lottery.training.sentences import load_sentences
 
 _MAX_TRUST, _FLOOR = 0.95, 1e-4
 _HOLD_OUT = 5  # with no dev set, every fifth clean sentence calibrates
@@ -73,7 +73,7 @@ def build_hold_out(every: int) -> Refiner:
 
     def refine(nlp: Language, corpus: Corpus, step: int) -> None:
         if step == 0:
-            held = numpy.arange(len(corpus.docs)) % every == 0
+            held = corpus.numbers % every == 0
             corpus.targets["allowed"][held.repeat(corpus.lengths)] = True
 
     return refine
@@ -93,7 +93,8 @@ def build_completion(teacher: str, calibration: str, every: int = 1) -> Refiner:
         if step:
             return
         model = spacy.load(Path(teacher))
-        gold = Corpus([load_sentences(calibration)[0][::every]], get_ner(nlp).labels, 1, 0)
+        file = Sentences(calibration)
+        gold = Corpus([file.pick(range(0, len(file), every))], get_ner(nlp).labels, 1, 0)
         tags, gold_scores = _decode(model, gold)
         right = gold.targets["allowed"][numpy.arange(len(tags)), tags]
         edges, accuracy = calibrate(gold_scores, numpy.logical_and.reduceat(right, gold.starts))
