@@ -10,7 +10,7 @@ from pkgutil import iter_modules
 import typer
 
 from spacy_lottery.cli import commands
-from spacy_lottery.errors import LotteryError
+from spacy_lottery.errors import LotteryError, ReportedError
 
 app = typer.Typer(
     help="Train a spaCy NER model from a few clean sentences and weakly labelled text.",
@@ -32,5 +32,6 @@ def main(args: list[str] | None = None) -> None:
     try:
         app(args, prog_name="spacy-lottery")
     except (LotteryError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        if not isinstance(error, ReportedError):
+            print(f"Error: {error}", file=sys.stderr)
         raise SystemExit(1) from None

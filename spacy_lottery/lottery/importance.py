@@ -7,6 +7,7 @@ import torch
 from thinc.api import Optimizer, xp2torch
 from torch import Tensor
 
+from spacy_lottery.environment import is_follower
 from spacy_lottery.lottery.adam import Key, is_head
 from spacy_lottery.lottery.files import save_tensors
 from spacy_lottery.lottery.wrapper import Wrapper
@@ -60,7 +61,7 @@ class ImportanceRecorder(Wrapper):
     def step_schedules(self) -> None:
         super().step_schedules()
         self.steps_left -= 1
-        if self.steps_left == 0 and self.path:
+        if self.steps_left == 0 and self.path and not is_follower():
             save_tensors(self.scores(), Path(self.path), {"format": FORMAT})
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from spacy_transformers.data_classes import FullTransformerBatch, TransformerDat
 from thinc.api import Model, Ragged, torch2xp, xp2torch
 from transformers.utils.generic import ModelOutput
 
+from spacy_lottery.environment import sharers
 from spacy_lottery.pipeline.batching import parts
 from spacy_lottery.pipeline.checkpoint import RECASE, Checkpoint
+from spacy_lottery.pipeline.sharing import Share
 from spacy_lottery.pipeline.shim import EncoderShim
 from spacy_lottery.pipeline.windows import Windower, Windows
 
@@ -110,23 +113,36 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[_Batch, C
     windows = model.windower(docs)
     ids = torch.from_numpy(numpy.concatenate([doc.ids for doc in windows]))
     lengths = [length for doc in windows for length in doc.lengths]
-    if is_train and lengths:
-        hidden = model.shim.encode(ids, lengths, train=True, bf16=model.bf16)
+    group = sharers.get()
+    share = Share(group, ids, lengths) if group is not None and lengths else None
+    if share:
+        with share.own_dropout(model.shim.device) if is_train else nullcontext():
+            own = _encode(model, share.ids, share.lengths, is_train)
+        hidden = share.gather(own)
     else:
-        hidden = torch.empty(len(ids), model.get_dim("nO"), device=model.shim.device)
-        pieces = slice(0, 0)
-        for sizes in parts(lengths, int, _PASS_PIECES):
-            pieces = slice(pieces.stop, pieces.stop + sum(sizes))
-            hidden[pieces] = model.shim.encode(ids[pieces], sizes, train=False, bf16=model.bf16)
+        hidden = _encode(model, ids, lengths, is_train)
     rows = hidden.detach().split([len(doc.ids) for doc in windows])
     data = [_doc_data(model, doc, row) for doc, row in zip(windows, rows, strict=True)]
 
     def backprop(d_hidden: torch.Tensor) -> list[Doc]:
-        if hidden.requires_grad:
+        if share and is_train:
+            share.backward(model.transformer, own, d_hidden)
+        elif hidden.requires_grad:
             hidden.backward(d_hidden)
         return docs
 
     return replace(_Batch.empty(0), cached_doc_data=data), backprop  # type: ignore[return-value]
+
+
+def _encode(model: Encoder, ids: torch.Tensor, lengths: list[int], is_train: bool) -> torch.Tensor:
+    if is_train and lengths:
+        return model.shim.encode(ids, lengths, train=True, bf16=model.bf16)
+    hidden = torch.empty(len(ids), model.get_dim("nO"), device=model.shim.device)
+    pieces = slice(0, 0)
+    for sizes in parts(lengths, int, _PASS_PIECES):
+        pieces = slice(pieces.stop, pieces.stop + sum(sizes))
+        hidden[pieces] = model.shim.encode(ids[pieces], sizes, train=False, bf16=model.bf16)
+    return hidden
 
 
 def _doc_data(model: Encoder, doc: Windows, hidden: torch.Tensor) -> TransformerData:

@@ -6,8 +6,8 @@ from typing import Any
 
 from spacy_lottery.data import ReadOptions
 from spacy_lottery.training.finish import finish
-from spacy_lottery.training.folders import claim
 from spacy_lottery.training.inputs import Source, name_sources
+from spacy_lottery.training.launch import launch
 from spacy_lottery.training.run import Run
 from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.steps import Log
@@ -31,13 +31,17 @@ def train(
 ) -> Path:
     """Do what `spacy-lottery train` does, and return the folder of the finished pipeline.
 
-    The other keyword arguments are the fields of `Settings`.
+    The other keyword arguments are the fields of `Settings`. Under torchrun, every process must
+    make the same call.
     """
     foreign = [out_of_domain] if isinstance(out_of_domain, str | Path | Source) else out_of_domain
     sources = name_sources(foreign, clean=clean, weak=weak, dev=dev, test=test)
     plain: dict[str, Any] = {
         key: str(x) if isinstance(x, Path) else x for key, x in settings.items()
     }
-    with claim(Path(output)):
+
+    def work(gpu_id: int) -> Path:
         run = Run.create(Path(output), sources, Settings(**plain), reading, log, gpu_id)
         return finish(run, gpu_id, log, report)
+
+    return launch(Path(output), gpu_id, work)

@@ -13,11 +13,13 @@ def command(
 ) -> None:
     """Take a planned run to the end of one phase. The project's commands call this."""
     from spacy_lottery.training.finish import finish
-    from spacy_lottery.training.folders import claim
+    from spacy_lottery.training.launch import launch
     from spacy_lottery.training.run import Run
 
-    with claim(folder):
+    def work(gpu_id: int) -> None:
         if phase == "evaluate":
             finish(Run(folder), gpu_id)
         else:
             Run(folder).advance(phase, gpu_id)
+
+    launch(folder, gpu_id, work)

@@ -61,33 +61,35 @@ def command(
     """Train a pipeline. Run it again, and it goes on from where it stopped."""
     from spacy_lottery.data import ReadOptions
     from spacy_lottery.training.finish import finish
-    from spacy_lottery.training.folders import claim
     from spacy_lottery.training.inputs import name_sources
+    from spacy_lottery.training.launch import launch
     from spacy_lottery.training.run import Run
     from spacy_lottery.training.settings import Settings, parse_overrides
 
-    if corpus and not corpus.is_dir():
-        raise LotteryError(f"--corpus {corpus} is not a folder")
-    files = {"clean": clean, "weak": weak, "dev": dev, "test": test}
-    for role, given in files.items():
-        if corpus and not given and (corpus / f"{role}.spacy").exists():
-            files[role] = str(corpus / f"{role}.spacy")
-    settings = Settings(
-        recipe=recipe,
-        encoder=encoder,
-        backbone=backbone,
-        head=head,
-        mask=mask,
-        ratio=ratio,
-        ranking=ranking,
-        seed=seed,
-        lang=lang,
-        overrides=parse_overrides(overrides or ()),
-        code=code,
-    )
-    reading = ReadOptions(format, token_column, tag_column, label_map, None, offsets)
-    sources = name_sources(out_of_domain or (), **files)
-    with claim(output):
+    def work(gpu_id: int) -> None:
+        if corpus and not corpus.is_dir():
+            raise LotteryError(f"--corpus {corpus} is not a folder")
+        files = {"clean": clean, "weak": weak, "dev": dev, "test": test}
+        for role, given in files.items():
+            if corpus and not given and (corpus / f"{role}.spacy").exists():
+                files[role] = str(corpus / f"{role}.spacy")
+        settings = Settings(
+            recipe=recipe,
+            encoder=encoder,
+            backbone=backbone,
+            head=head,
+            mask=mask,
+            ratio=ratio,
+            ranking=ranking,
+            seed=seed,
+            lang=lang,
+            overrides=parse_overrides(overrides or ()),
+            code=code,
+        )
+        reading = ReadOptions(format, token_column, tag_column, label_map, None, offsets)
+        sources = name_sources(out_of_domain or (), **files)
         run = Run.create(output, sources, settings, reading, gpu_id=gpu_id)
         if not plan_only:
             finish(run, gpu_id, report=report)
+
+    launch(output, gpu_id, work)
