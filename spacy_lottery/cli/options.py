@@ -1,13 +1,15 @@
 """Options that several commands offer. Nothing here imports spaCy.
 
-`Lang` defaults to "en". The rest default to None, and are the fields of `data.ReadOptions`, in
-its order.
+`Lang` defaults to "en". The rest default to None. Those from `Format` to `Offsets` are the fields
+of `data.ReadOptions`, in its order.
 """
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from spacy_lottery.workers.cluster import Cluster
 
 Lang = Annotated[str, Option("--lang", help="spaCy language whose tokenizer to use.")]
 
@@ -35,3 +37,16 @@ Offsets = Annotated[
     str | None,
     Option("--offsets", help="What JSON offsets count: characters or utf-16. Default: detected."),
 ]
+
+RayWorkers = Annotated[
+    int | None,
+    Option("--ray-workers", min=1, metavar="N", help="Run on N Ray workers, by default local."),
+]
+RayAddress = Annotated[
+    str | None,
+    Option("--ray-address", metavar="HOST:PORT", help="Run on your Ray cluster. Also takes auto."),
+]
+
+
+def cluster(workers: int | None, address: str | None) -> Cluster | None:
+    return None if workers is None and address is None else Cluster(workers, address)

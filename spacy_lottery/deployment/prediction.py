@@ -1,8 +1,10 @@
 """Running any spaCy pipeline over a file of text, in memory that does not grow with the file."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,12 @@ from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.batching import parts
 from spacy_lottery.progress import track
+from spacy_lottery.workers.batches import Done, run_batches
+from spacy_lottery.workers.cluster import Cluster
 
 _BATCH_CHARS = 100_000  # a transformer holds its output for a whole batch, about 1 KB a character
-_ZONE_CHARS = 2_000_000  # a process reads so much before the words that it met are forgotten
+_PART_CHARS = 200_000  # a worker takes so much at a time, and then forgets the words that it met
+_FORK_CHARS = 2_000_000  # the same for each of `n_process` processes, which start anew for a part
 
 
 @dataclass
@@ -37,13 +42,21 @@ def predict_file(
     output: Path,
     *,
     n_process: int = 1,
+    cluster: Cluster | None = None,
     wrapped: bool | None = None,
     confidence_column: bool = False,
     report: data.ReadReport | None = None,
 ) -> Totals:
     """Write one record with its entities for each record of `text`, in order."""
     data.check_output(output, text, nlp.path)
-    totals = Totals()
+    totals, waiting = Totals(), deque[list[data.RawText]]()
+
+    def texts() -> Iterator[list[str]]:
+        enough = _PART_CHARS if n_process == 1 else _FORK_CHARS * n_process
+        # A record counts for more than its text, so that a run of empty ones is bounded too.
+        for part in parts(data.read_raw(text, wrapped=wrapped), lambda r: len(r.text) + 50, enough):
+            waiting.append(part)
+            yield [raw.text for raw in part]
 
     def docs() -> Iterator[Doc]:
         # Read twice, which finds a bad line before the hours of work and tells the time left.
@@ -51,7 +64,9 @@ def predict_file(
         if not sizes:
             raise data.DataError(text, "no text to read. Check the file.")
         nlp.max_length = max(nlp.max_length, *sizes)
-        pairs = _annotate(nlp, data.read_raw(text, wrapped=wrapped), n_process)
+        pairs = (
+            pair for done in batches for pair in zip(waiting.popleft(), done.docs, strict=True)
+        )
         total = sum(size * n for size, n in sizes.items())
         for raw, doc in track(pairs, "Predicting", total, lambda pair: len(pair[0].text)):
             data.set_fields(doc, raw.fields)
@@ -59,7 +74,8 @@ def predict_file(
             totals.entities.update(ent.label_ for ent in doc.ents)
             yield doc
 
-    with cached_codecs():  # for the documents that workers send back
+    batches = run_batches(partial(_annotate, nlp, n_process), texts(), cluster)
+    with closing(batches), cached_codecs():  # the codecs are for the documents that come back
         data.write_docs(docs(), output, confidence_column=confidence_column)
     return totals
 
@@ -73,16 +89,13 @@ def set_threshold(nlp: Language, threshold: float) -> None:
         component.threshold = threshold
 
 
-def _annotate(
-    nlp: Language, records: Iterable[data.RawText], n_process: int
-) -> Iterator[tuple[data.RawText, Doc]]:
-    """A document is valid only until the next is asked for, since it lives in a memory zone."""
-    # A record counts for more than its text, so that a run of empty ones is bounded too.
-    for part in parts(records, lambda raw: len(raw.text) + 50, _ZONE_CHARS * n_process):
-        texts = [raw.text for raw in part]
+def _annotate(nlp: Language, n_process: int, texts: list[str]) -> Done:
+    def docs() -> Iterator[Doc]:
         size = _batch_size(texts, min(nlp.batch_size, ceil(len(texts) / n_process)))
         with nlp.memory_zone():
-            yield from zip(part, nlp.pipe(texts, batch_size=size, n_process=n_process), strict=True)
+            yield from nlp.pipe(texts, batch_size=size, n_process=n_process)
+
+    return Done(docs())
 
 
 def _batch_size(texts: Sequence[str], size: int) -> int:

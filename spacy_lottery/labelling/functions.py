@@ -19,20 +19,26 @@ class FunctionSource:
     def __init__(self, function: LabellingFunction) -> None:
         self._function = function
 
-    @classmethod
-    def registered(cls, name: str) -> "FunctionSource":
-        if name not in registry.misc:
-            raise LotteryError(
-                f"No function is registered as {name!r}. Decorate it with "
-                f'@spacy.registry.misc("{name}") and pass its file with --code.'
-            )
-        return cls(registry.misc.get(name))
-
     def find(self, docs: Sequence[Doc]) -> Iterator[list[Span]]:
         for doc in docs:
             # It gets a copy, as what it writes there must not reach the other sources.
             found = self._function(bare_copy(doc)) or ()
             yield keep_longest([_to_span(item, doc) for item in found])
+
+
+class RegisteredSource(FunctionSource):
+    def __init__(self, name: str) -> None:
+        if name not in registry.misc:
+            raise LotteryError(
+                f"No function is registered as {name!r}. Decorate it with "
+                f'@spacy.registry.misc("{name}") and pass its file with --code.'
+            )
+        super().__init__(registry.misc.get(name))
+        self._name = name
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """It travels by name, since the function's globals may be files or connections."""
+        return type(self), (self._name,)
 
 
 def _to_span(item: object, doc: Doc) -> Span:

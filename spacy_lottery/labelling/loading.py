@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy_lottery.data import DataError, ReadReport
 from spacy_lottery.data.files import input_files
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.labelling.functions import FunctionSource
+from spacy_lottery.labelling.functions import RegisteredSource
 from spacy_lottery.labelling.models import load_models
 from spacy_lottery.labelling.patterns import PatternSource
 from spacy_lottery.labelling.sources import Source
@@ -79,7 +79,7 @@ def load_sources(
         prefix = f"{file.label}=" if file.label not in ("", file.path.stem) else ""
         loaded.append((prefix, file.path, file.load(rule, report)))
     loaded += [("", path, PatternSource(path, nlp)) for path in set(map(Path, patterns))]
-    loaded += [("", Path(name), FunctionSource.registered(name)) for name in set(functions)]
+    loaded += [("", Path(name), RegisteredSource(name)) for name in set(functions)]
     loaded += [("", Path(name), s) for name, s in load_models(models, model_labels, report).items()]
     uses = Counter(prefix + path.name for prefix, path, _ in loaded)
     sources = {

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import fsum
 
 from spacy.tokens import Doc, Span
@@ -14,7 +14,11 @@ EVEN = 0.5  # the weight of a source whose precision is not known
 
 def merge(doc: Doc, weights: Mapping[str, float] | None = None) -> Doc:
     """Set `doc.ents` by a vote among its span groups. The tokens of a tie become unknown."""
-    rank = _rank(_count_votes(doc, weights or {}))
+    votes = _count_votes(doc, weights or {})
+    if all(first[1] <= second[0] for first, second in pairwise(sorted(votes))):  # the usual case
+        doc.set_ents([Span(doc, *candidate) for candidate in votes], default="outside")
+        return doc
+    rank = _rank(votes)
     entities, unknown = [], set[int]()
     taken = set[int]()
     for _, equals in groupby(sorted(rank, key=rank.__getitem__, reverse=True), rank.__getitem__):

@@ -22,11 +22,13 @@ class PipelineSource:
         self.labels = {label for name in setters for label in nlp.pipe_labels.get(name, ())}
 
     def find(self, docs: Sequence[Doc]) -> Iterator[list[Span]]:
-        for doc, theirs in zip(docs, self._nlp.pipe(doc.text for doc in docs), strict=True):
-            spans = (
-                doc.char_span(ent.start_char, ent.end_char, ent.label_, alignment_mode="expand")
-                for ent in theirs.ents
-            )
+        with self._nlp.memory_zone():  # or its vocabulary would keep every word
+            found = [
+                [(ent.start_char, ent.end_char, ent.label_) for ent in theirs.ents]
+                for theirs in self._nlp.pipe(doc.text for doc in docs)
+            ]
+        for doc, entities in zip(docs, found, strict=True):
+            spans = (doc.char_span(*entity, alignment_mode="expand") for entity in entities)
             yield keep_longest(span for span in spans if span)
 
 

@@ -24,13 +24,17 @@ class Source(Protocol):
 def apply_sources(docs: Iterable[Doc], sources: Mapping[str, Source]) -> Iterator[Doc]:
     """Yield a copy of each document with no labels but one span group a source."""
     for batch in minibatch(docs, BATCH_SIZE):
-        copies = [bare_copy(doc) for doc in batch]
-        # Groups are set once all sources have run, so that none can build on another's spans.
-        found = {name: list(map(list, sources[name].find(copies))) for name in sorted(sources)}
-        for index, doc in enumerate(copies):
-            for name, spans in found.items():
-                doc.spans[name] = sorted(spans[index], key=lambda s: (s.start, s.end, s.label_))
-            yield doc
+        yield from add_groups([bare_copy(doc) for doc in batch], sources)
+
+
+def add_groups(docs: list[Doc], sources: Mapping[str, Source]) -> list[Doc]:
+    """Give documents that have no labels one span group a source, in place."""
+    # Groups are set once all sources have run, so that none can build on another's spans.
+    found = {name: list(map(list, sources[name].find(docs))) for name in sorted(sources)}
+    for name, groups in found.items():
+        for doc, spans in zip(docs, groups, strict=True):
+            doc.spans[name] = sorted(spans, key=lambda s: (s.start, s.end, s.label_))
+    return docs
 
 
 def bare_copy(doc: Doc, keep: list[int] | None = None) -> Doc:
@@ -43,6 +47,8 @@ def bare_copy(doc: Doc, keep: list[int] | None = None) -> Doc:
 def keep_longest(spans: Iterable[Span]) -> list[Span]:
     """Of overlapping spans keep the longest, then the first, under every label it was given."""
     unique = {(span.start, span.end, span.label): span for span in spans}.values()
+    if len(unique) < 2:
+        return list(unique)
     kept = {(span.start, span.end) for span in filter_spans(unique)}
     return [span for span in unique if (span.start, span.end) in kept]
 

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+import numpy
 from marisa_trie import LABEL_ORDER, Trie
 from spacy.tokens import Doc, Span
 
 from spacy_lottery.errors import LotteryError
-from spacy_lottery.labelling.sources import keep_longest
+from spacy_lottery.labelling.sources import BATCH_SIZE, keep_longest
 from spacy_lottery.labelling.spelling import CASE_RULES, Case, drop_idle_spaces, normalise
+
+_TOKEN = ["ORTH", "SPACY", "IS_SPACE"]
 
 
 class TermSource:
@@ -46,7 +49,7 @@ class TermSource:
 
     def matches(self, doc: Doc) -> Iterator[Span]:
         """Every match, overlapping ones included."""
-        text, starts, ends = _searchable(doc)
+        text, starts, ends = _searchable(doc, doc.to_array(_TOKEN).tobytes())
         accepts = CASE_RULES[self.case]
         for offset, start in starts.items():
             for key in self._trie.prefixes(text[offset : offset + self._longest]):
@@ -60,14 +63,18 @@ class TermSource:
                 yield from (Span(doc, start, end, label) for label in labels)
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=30_000)
 def _fold(word: str) -> str:
     return normalise(word).casefold()
 
 
-def _searchable(doc: Doc) -> tuple[str, dict[int, int], dict[int, int]]:
-    """The case-folded normal text, and the token that starts or ends at each offset in it."""
-    rows = doc.to_array(["ORTH", "SPACY", "IS_SPACE"]).tolist()
+@lru_cache(maxsize=BATCH_SIZE)  # every list searches the same batch
+def _searchable(doc: Doc, tokens: bytes) -> tuple[str, dict[int, int], dict[int, int]]:
+    """The case-folded normal text, and the token that starts or ends at each offset in it.
+
+    `tokens` are part of the cache's key, since a document can be retokenised.
+    """
+    rows = numpy.frombuffer(tokens, numpy.uint64).reshape(-1, len(_TOKEN)).tolist()
     strings = doc.vocab.strings
     words = [_fold(strings[orth]) for orth, _, _ in rows]
     spaced = "".join(f"{w} " if row[1] or row[2] else w for w, row in zip(words, rows, strict=True))

@@ -95,7 +95,7 @@ def test_a_tables_cells_and_a_folders_file_names_are_kept(cli, ruler, tmp_path):
 
 
 def test_memory_is_bounded_by_zones_and_batches(ruler, tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction, "_ZONE_CHARS", 2000)
+    monkeypatch.setattr(prediction, "_PART_CHARS", 2000)
     monkeypatch.setattr(prediction, "_BATCH_CHARS", 100)
     nlp, batches = spacy.load(ruler), []
     pipe, nlp.max_length = nlp.pipe, 10

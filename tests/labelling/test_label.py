@@ -2,6 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
+import spacy
+
+from spacy_lottery.data import language
+from spacy_lottery.labelling import case_misses, job
 
 
 def jsonl(*records):
@@ -80,6 +84,29 @@ def test_registered_function(label, cli, write):
     code = "--code", "rules.py", "--function"
     assert label("Ada, 1843", "--terms", "terms", *code, "years") == ["Ada/PER", "1843/YEAR"]
     assert "gave (0, 99, 'X')" in cli("label", "text.jsonl", "out.spacy", *code, "beyond", code=1)
+
+
+def test_the_vocabulary_is_renewed_and_changes_nothing(cli, write, saved, monkeypatch):
+    write("text.txt", "".join(f"Ada{i} gave ada {i} mg in Paris\n" for i in range(40)))
+    write("p.jsonl", jsonl({"label": "DOSE", "pattern": [{"like_num": True}, {"lower": "mg"}]}))
+    words = []
+    spacy.registry.misc("watch", func=lambda doc: words.append("Ada0" in doc.vocab.strings))
+    args = "text.txt", "out.spacy", "--terms=terms", "--patterns=p.jsonl", "--function=watch"
+    monkeypatch.setattr(job, "BATCH_SIZE", 20)
+    plain = cli("label", *args), Path("out.spacy").read_bytes()
+    assert all(words)
+    monkeypatch.setattr(language, "_WORDS", 0)
+    assert (cli("label", *args), Path("out.spacy").read_bytes()) == plain
+    assert not words[-1]
+    assert [ent.text for ent in saved()[-1].ents] == ["39 mg"]
+
+
+def test_case_misses_are_counted_in_full_when_rare_ones_are_forgotten(cli, write, monkeypatch):
+    monkeypatch.setattr(case_misses, "_KEPT", 1)
+    write("text.txt", "ada ada paris aDa pAris\n")
+    write("clean.conll", "Ada B-PER\nada O\n")
+    output = cli("label", "text.txt", "out.spacy", "--terms=terms", "--clean=clean.conll")
+    assert "PER.txt: 5 more would match but for letter case, such as 'ada'." in output
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from spacy_lottery.cli import options
 from spacy_lottery.cli import training_options as shared
 from spacy_lottery.errors import LotteryError
 
@@ -27,10 +28,15 @@ def command(
     ] = None,
     n_process: Annotated[int, Option(min=1, help="Processes to run, each on one core.")] = 1,
     gpu_id: shared.Gpu = -1,
+    ray_workers: options.RayWorkers = None,
+    ray_address: options.RayAddress = None,
 ) -> None:
     """Find the entities in raw text, each with its confidence."""
     if n_process > 1 and gpu_id >= 0:
         raise LotteryError("Processes cannot share a GPU. Give --n-process or --gpu-id, not both.")
+    if (ray_workers or ray_address) and (n_process > 1 or gpu_id >= 0):
+        raise LotteryError("Each Ray worker is one CPU core. Leave out --n-process and --gpu-id.")
+    cluster = options.cluster(ray_workers, ray_address)
 
     import spacy
 
@@ -48,6 +54,7 @@ def command(
         text,
         output,
         n_process=n_process,
+        cluster=cluster,
         wrapped=wrapped,
         confidence_column=confidence_column,
         report=report,

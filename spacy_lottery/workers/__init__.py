@@ -1,0 +1,1 @@
+"""Doing a command's work a batch of texts at a time, in this process or on Ray."""
