@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from spacy_lottery.data import limits
 from spacy_lottery.data.errors import DataError, quote
 from spacy_lottery.data.files import read_lines
 from spacy_lottery.data.layout import DOCSTART, Layout, find_layout, split_row
@@ -42,8 +43,9 @@ def _sentences(
     rows: list[tuple[str, str, str]] = []
     original: str | None = None
     sentence_id: str | None = None
+    name, size = str(source.path), 0
     for number, line in read_lines(source.path):
-        place = f"{source.path}:{number}"
+        place = f"{name}:{number}"
         cells = split_row(line, layout.separator)
         if line.startswith("#") and not layout.fits(cells) and (not rows or line[1:2] == " "):
             if comment := _TEXT_COMMENT.match(line):
@@ -68,9 +70,13 @@ def _sentences(
             sentence_id = cells[layout.sentence] or sentence_id
         if rows and (not is_row or sentence_id != previous_id):
             yield rows, original
-            rows, original = [], None
+            rows, original, size = [], None, 0
         if is_row:
             rows.append((cells[layout.token], cells[layout.tag], place))
+            size += len(line)
+            if len(rows) > _SUSPECT_LENGTH or size > limits.RECORD.most:
+                limits.SENTENCE.check(len(rows), rows[0][2])
+                limits.RECORD.check(size, rows[0][2])
     if rows:
         yield rows, original
 

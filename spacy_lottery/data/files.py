@@ -3,31 +3,55 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from spacy_lottery.data import limits
 from spacy_lottery.data.errors import DataError
 from spacy_lottery.data.report import ReadReport
 
 # Undecodable bytes arrive as these surrogates, and UTF-16 with no byte order mark as NULs.
 _NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
+_SAMPLE_CHARACTERS = 2_000_000
 
 
-def read_lines(path: str | Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: str | Path, limit: limits.Limit = limits.LINE) -> Iterator[tuple[int, str]]:
     """The lines of a UTF-8 file, numbered from 1 and without their endings."""
+    for number, piece in read_pieces(path, limit.most + 2):  # a byte order mark may take one
+        line = piece.rstrip("\n")
+        if len(line) > limit.most:
+            raise limit.error(f"{path}:{number}")
+        yield number, line
+
+
+def read_pieces(path: str | Path, size: int) -> Iterator[tuple[int, str]]:
+    """Numbered lines with their endings. One of over `size` characters comes in several pieces."""
     _require(Path(path))
+    number, column = 1, 0
     with Path(path).open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        for number, line in enumerate(file, 1):
-            if bad := _NOT_UTF8.search(line):
+        while piece := file.readline(size):
+            if bad := _NOT_UTF8.search(piece):
                 raise DataError(
                     f"{path}:{number}",
-                    f"not UTF-8 text (byte 0x{ord(bad[0]) & 0xFF:02x} at column {bad.end()})."
-                    " Save the file as plain text in UTF-8.",
+                    f"not UTF-8 text (byte 0x{ord(bad[0]) & 0xFF:02x} at column"
+                    f" {column + bad.end()}). Save the file as plain text in UTF-8.",
                 )
             # Files joined with `cat` keep their byte order marks.
-            yield number, line.rstrip("\n").lstrip("\ufeff")
+            yield number, piece if column else piece.lstrip("\ufeff")
+            number, column = (number + 1, 0) if piece[-1] == "\n" else (number, column + size)
+
+
+def sample_lines(lines: Iterable[tuple[int, str]], count: int) -> list[tuple[int, str]]:
+    """The first lines, to judge a file by. Of long lines there are fewer than `count`."""
+    sample, size = [], 0
+    for number, line in islice(lines, count):
+        sample.append((number, line))
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return sample
 
 
 def input_files(path: Path, suffixes: Collection[str], report: ReadReport) -> list[Path]:
@@ -87,7 +111,7 @@ def read_json(path: Path) -> Any:
     """A file that `write_json` wrote."""
     try:
         return json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         raise DataError(path, "this file is damaged. Restore it, or start a new run.") from None
 
 

@@ -1,7 +1,12 @@
 """Labelled JSON of any kind, with several annotations of one text merged by vote."""
 
+import pickle
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from spacy_lottery.data.errors import DataError, quote
@@ -10,13 +15,50 @@ from spacy_lottery.data.json_tokens import spacy_v2_records, token_keys, token_r
 from spacy_lottery.data.json_values import read_json_values
 from spacy_lottery.data.records import Mention, Record, trimmed_spans
 from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.scratch import scratch_table
 from spacy_lottery.data.source import Source
 
 
 def read_json(source: Source) -> Iterator[Record]:
+    with scratch_table("waiting (task BLOB, text BLOB, records BLOB)") as database:
+        yield from _read(source, _Tasks(database))
+
+
+class _Tasks:
+    """Annotations of one task may lie anywhere in the file, so those that have an id must wait."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.waiting = False
+
+    def add(self, task: str, records: list[Record]) -> None:
+        text = _digest(records[0].text)
+        row = _digest(task) + text, text, pickle.dumps(records)
+        self._database.execute("INSERT INTO waiting VALUES (?, ?, ?)", row)
+        self.waiting = True
+
+    def repeats(self) -> int:
+        """The number of tasks whose text an earlier one has."""
+        query = "SELECT count(DISTINCT task) - count(DISTINCT text) FROM waiting"
+        return self._database.execute(query).fetchone()[0]
+
+    def __iter__(self) -> Iterator[list[Record]]:
+        """Each task's annotations, in the order in which the tasks first came."""
+        rows = self._database.execute(
+            "SELECT task, records FROM waiting"
+            " JOIN (SELECT task, min(rowid) AS first FROM waiting GROUP BY task) USING (task)"
+            " ORDER BY first, waiting.rowid"
+        )
+        for _, group in groupby(rows, itemgetter(0)):
+            yield [record for _, records in group for record in pickle.loads(records)]
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _read(source: Source, tasks: _Tasks) -> Iterator[Record]:
     reader = SpanReader(source)
-    # Annotations of one task may lie anywhere in the file, so those that have an id must wait.
-    tasks: dict[tuple[str, str], list[Record]] = {}
     first_place = None
     for place, value in read_json_values(source.path):
         item = _as_object(value, place)
@@ -28,20 +70,19 @@ def read_json(source: Source) -> Iterator[Record]:
             first_place = first_place or place
             records = list(reader.read(item, place))
             task = item.get("_input_hash", item.get("id"))
-            if records and task is None and not tasks:
+            if records and task is None and not tasks.waiting:
                 yield _vote(records, source.report)
             elif records:
-                key = place if task is None else str(task)
-                tasks.setdefault((key, records[0].text), []).extend(records)
+                tasks.add(place if task is None else str(task), records)
     if first_place and not reader.labelled:
         raise DataError(
             first_place,
             'no record has labels. Put them under "spans", as [start, end, label], or give'
             ' "tokens" and "ner_tags". Raw text needs `label` first.',
         )
-    if repeats := len(tasks) - len({text for _, text in tasks}):
+    if repeats := tasks.repeats():
         source.report.note(f"{source.path}: {repeats} texts repeat under another id, and are kept")
-    for records in tasks.values():
+    for records in tasks:
         yield _vote(records, source.report)
 
 

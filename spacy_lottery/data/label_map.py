@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from spacy_lottery.data import limits
 from spacy_lottery.data.errors import DataError, quote
 from spacy_lottery.data.files import read_lines
+from spacy_lottery.data.json_values import parse_json
+from spacy_lottery.data.labels import check_label
 from spacy_lottery.data.options import LabelMapSource
 from spacy_lottery.data.report import ReadReport
 
@@ -23,9 +26,17 @@ class LabelMap:
         self.source = beside if source is None and beside.is_file() else source
         self._data, self._report = data, report
         self._names: dict[int, str] = {}
+        self._known: dict[object, str] = {}
 
     def name(self, value: object, place: str) -> str:
         """The tag or label that a value in the file stands for."""
+        if type(value) not in (str, int):  # a list has no hash, and True has that of 1
+            return self._name(value, place)
+        if value not in self._known:
+            self._known[value] = check_label(self._name(value, place), place)
+        return self._known[value]
+
+    def _name(self, value: object, place: str) -> str:
         if value is None:
             return "-"
         if not isinstance(value, str | int) or isinstance(value, bool) or not str(value).strip():
@@ -54,15 +65,12 @@ def _load(source: LabelMapSource) -> dict[int, str]:
     if isinstance(source, str) and "," in source and not Path(source[-200:]).suffix:
         content = source.split(",")
     elif isinstance(source, str | Path):
-        place = str(source)
-        text = "\n".join(line for _, line in read_lines(source)).strip()
-        try:
-            content = json.loads(text) if text.startswith(("{", "[")) else text.splitlines()
-        except json.JSONDecodeError as error:
-            problem = f"not valid JSON ({error.msg}). Correct the label map."
-            raise DataError(f"{source}:{error.lineno}", problem) from None
+        place = f"{source}:1"
+        content = _read(source, place)
     if isinstance(content, Mapping):
         content = content.get("id2label", content)  # a model's config.json
+    if not isinstance(content, Iterable):
+        raise DataError(place, f'"id2label" is {quote(content)}. It should map numbers to names.')
     names: dict[int, str] = {}
     for number, name in content.items() if isinstance(content, Mapping) else enumerate(content):
         if isinstance(name, dict):  # Doccano's label_config.json
@@ -78,3 +86,18 @@ def _load(source: LabelMapSource) -> dict[int, str]:
             )
         names[int(number)] = name.strip()
     return names
+
+
+def _read(path: str | Path, place: str) -> Any:
+    lines, size = [], 0
+    for _, line in read_lines(path):
+        lines.append(line)
+        limits.LABEL_MAP.check(size := size + len(line) + 1, place)
+    text = "\n".join(lines).rstrip()
+    if not text.lstrip().startswith(("{", "[")):
+        return text.lstrip().splitlines()
+    try:
+        return parse_json(text, place)
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON ({error.msg}). Correct the label map."
+        raise DataError(f"{path}:{error.lineno}", problem) from None

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import spacy
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 
 from spacy_lottery.errors import LotteryError
 
 _WORDS = 50_000  # about 25 MB
 
 
-def blank(lang: str) -> Language:
+def blank(lang: str, *, split_on_spaces: bool = False) -> Language:
     """`spacy.blank` for its tokenizer alone, with failures put in the user's terms."""
     try:
         language = spacy.util.get_lang_class(lang.strip().lower())
@@ -22,9 +24,12 @@ def blank(lang: str) -> Language:
         ) from None
     try:
         with _without_plugins():
-            return language.from_config()
+            nlp = language.from_config()
     except ImportError as error:
         raise LotteryError(f"The tokenizer for {lang!r} needs another package: {error}") from None
+    if split_on_spaces:
+        nlp.tokenizer = Tokenizer(nlp.vocab)
+    return nlp
 
 
 class Renewed:
@@ -33,12 +38,13 @@ class Renewed:
     Unlike those of a memory zone, documents that are kept stay valid.
     """
 
-    def __init__(self, lang: str) -> None:
-        self._lang, self._nlp = lang, blank(lang)
+    def __init__(self, lang: str, *, split_on_spaces: bool = False) -> None:
+        self._make = partial(blank, lang, split_on_spaces=split_on_spaces)
+        self._nlp = self._make()
 
     def __call__(self) -> Language:
         if len(self._nlp.vocab) > _WORDS:
-            self._nlp = blank(self._lang)
+            self._nlp = self._make()
         return self._nlp
 
 

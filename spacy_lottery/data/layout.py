@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 
 from spacy_lottery.data.errors import DataError, quote
-from spacy_lottery.data.files import read_lines
+from spacy_lottery.data.files import read_lines, sample_lines
 from spacy_lottery.data.label_map import INTEGER
 from spacy_lottery.data.source import Source
 from spacy_lottery.data.tags import is_tag, parse_tag
@@ -81,7 +80,7 @@ def split_row(line: str, separator: str) -> list[str]:
 def find_layout(source: Source) -> Layout | None:
     """Judge by the start of the file. None if that has no rows."""
     lines = ((n, s) for n, s in read_lines(source.path) if s.strip() and not DOCSTART.match(s))
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = sample_lines(lines, _SAMPLE_LINES)
     sample = [(n, s) for n, s in sample if not s.startswith("#")] or sample
     if not sample:
         return None
@@ -184,4 +183,5 @@ def _token_column(columns: list[tuple[str, ...]], taken: set[int | None]) -> int
     """The first column of words: not numbers, and not an id that many rows share."""
     free = [i for i in range(len(columns)) if i not in taken] or [0]
     variety = {i: len({cell for cell in columns[i] if _LETTER.search(cell)}) for i in free}
-    return next(i for i in free if 2 * variety[i] > max(variety.values()) - 1)
+    most = max(variety.values())
+    return next(i for i in free if 2 * variety[i] >= most)

@@ -1,6 +1,10 @@
 """Span offsets, which Python tools count in characters and browser tools in UTF-16 units."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import ne
 from typing import NamedTuple
 
 from spacy_lottery.data.errors import DataError, quote
@@ -31,7 +35,7 @@ class OffsetReader:
         self._lead = 0  # of UTF-16 over characters
 
     def read(self, text: str, spans: list[RawSpan], place: str) -> list[Mention]:
-        if _TWO_UNITS.search(text) and (converted := _from_utf16(text, spans)) != spans:
+        if _second_units(text) and (converted := _from_utf16(text, spans)) != spans:
             unit = self._fixed or self._unit(text, spans, converted, place)
             if unit == "utf-16":
                 self._report.repair("offsets converted from UTF-16 units", place)
@@ -58,7 +62,7 @@ class OffsetReader:
                 self._lead += _PROOF if plain is None else -_PROOF
             return "characters" if utf16 is None else "utf-16"
         self._lead += utf16 - plain
-        if not self._lead and _covered(text, spans) != _covered(text, converted):
+        if not self._lead and any(map(ne, _covered(text, spans), _covered(text, converted))):
             raise DataError(
                 place,
                 f"cannot tell whether the offsets in {quote(text)} count an emoji as one or two."
@@ -67,30 +71,42 @@ class OffsetReader:
         return "utf-16" if self._lead > 0 else "characters"
 
 
+@lru_cache(maxsize=1)  # each annotation of a text asks
+def _second_units(text: str) -> list[int]:
+    """The UTF-16 offsets that lie in the middle of a character."""
+    return [match.end() + i for i, match in enumerate(_TWO_UNITS.finditer(text))]
+
+
 def _from_utf16(text: str, spans: list[RawSpan]) -> list[RawSpan]:
     """An offset that is outside the text, or in the middle of a character, becomes -1."""
-    index, unit = {0: 0}, 0
-    for i, character in enumerate(text, 1):
-        unit += 2 if character > "\uffff" else 1
-        index[unit] = i
-    return [s._replace(start=index.get(s.start, -1), end=index.get(s.end, -1)) for s in spans]
+    seconds = _second_units(text)
+
+    def index(unit: int) -> int:
+        before = bisect_left(seconds, unit)
+        inside = 0 <= unit - before <= len(text) and seconds[before : before + 1] != [unit]
+        return unit - before if inside else -1
+
+    return [span._replace(start=index(span.start), end=index(span.end)) for span in spans]
 
 
 def _fit(text: str, spans: list[RawSpan]) -> int | None:
     """How well span edges agree with word edges, or None if a span is impossible."""
     if not all(0 <= s.start <= s.end <= len(text) and _matches(s, text) for s in spans):
         return None
-    padded = f" {text} "
-    edges = [(padded[s.start], padded[s.start + 1]) for s in spans]
-    edges += [(padded[s.end + 1], padded[s.end]) for s in spans]
+
+    def at(index: int) -> str:
+        return text[index] if 0 <= index < len(text) else " "
+
+    edges = [(at(s.start - 1), at(s.start)) for s in spans]
+    edges += [(at(s.end), at(s.end - 1)) for s in spans]
     return sum(
         -1 if inner.isspace() else 0 if not inner.isalnum() else -1 if outer.isalnum() else 1
         for outer, inner in edges
     )
 
 
-def _covered(text: str, spans: list[RawSpan]) -> list[str]:
-    return [text[span.start : span.end].strip() for span in spans]
+def _covered(text: str, spans: list[RawSpan]) -> Iterator[str]:
+    return (text[span.start : span.end].strip() for span in spans)
 
 
 def _matches(span: RawSpan, text: str) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from spacy_lottery.data.errors import DataError
-from spacy_lottery.data.files import read_lines
+from spacy_lottery.data.files import read_lines, sample_lines
 from spacy_lottery.data.label_map import INTEGER
 from spacy_lottery.data.layout import DOCSTART
 from spacy_lottery.data.records import Record
@@ -80,7 +80,7 @@ def _partners(path: Path, own: re.Pattern[str], other: re.Pattern[str]) -> list[
 
 def _holds_tags(path: Path) -> bool:
     """Whether the file is all tags, or mostly so and named to go with a text file."""
-    rows = [row for _, line in islice(read_lines(path), 200) if (row := line.split())]
+    rows = [row for _, line in sample_lines(read_lines(path), 200) if (row := line.split())]
     cells = [cell for row in rows for cell in row]
     tags = sum(is_tag(cell) or bool(INTEGER.fullmatch(cell)) for cell in cells)
     if _partners(path, _TAGS_NAME, _TEXT_NAME):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -19,6 +20,7 @@ from spacy_lottery.data.parallel import is_parallel, read_parallel
 from spacy_lottery.data.records import build_doc
 from spacy_lottery.data.report import ReadReport
 from spacy_lottery.data.source import Source
+from spacy_lottery.data.tokens import UNKNOWN, token_columns
 
 _READERS = {
     "columns": read_columns,
@@ -45,10 +47,16 @@ def read_docs(
 
 
 def stream_docs(
-    path: str | Path, lang: str, options: ReadOptions = _DEFAULTS, report: ReadReport | None = None
+    path: str | Path,
+    lang: str,
+    options: ReadOptions = _DEFAULTS,
+    report: ReadReport | None = None,
+    *,
+    split_on_spaces: bool = False,
 ) -> Iterator[Doc]:
     """`read_docs` on `lang`'s tokens, in memory that does not grow with the file."""
-    return _read(path, Renewed(lang), options, report or ReadReport())
+    get_nlp = Renewed(lang, split_on_spaces=split_on_spaces)
+    return _read(path, get_nlp, options, report or ReadReport())
 
 
 def _read(
@@ -60,7 +68,7 @@ def _read(
             source.nlp = get_nlp()
             report.docs += 1
             report.tokens += len(doc)
-            report.unknown_tokens += int((doc.to_array("ENT_IOB") == 0).sum())
+            report.unknown_tokens += token_columns(doc, ENT_IOB)[0].count(UNKNOWN)
             report.entities.update(ent.label_ for ent in doc.ents)
             yield doc
         source.finish()

@@ -3,16 +3,22 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy
+from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
 from spacy_lottery.data.errors import quote
+from spacy_lottery.data.limits import check_text
 from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.tokens import BEGINS, INSIDE, OUTSIDE, UNKNOWN, token_edges
 
 Mention = tuple[int, int, str]  # start, end, label
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NOT_SPACE = re.compile(r"\S")
 
 
 @dataclass
@@ -26,30 +32,38 @@ class Record:
 
     def show(self, span: Mention) -> str:
         start, end, label = span
-        return f"{quote(self.text[start:end])} ({label})"
+        return f"{self.excerpt(start, end)} ({label})"
+
+    def excerpt(self, start: int, end: int) -> str:
+        return quote(self.text[start : min(end, start + 100)])
 
 
 def build_doc(record: Record, nlp: Language, report: ReadReport) -> Doc:
     """Tokenise a record. The tokens of a span that cannot be used become unknown, never O."""
     doc = nlp.tokenizer(valid_text(record.text, record.place, report))
-    starts = [token.idx for token in doc]
-    ends = [token.idx + len(token) for token in doc]
+    starts, ends = token_edges(doc)
     spans, overlapped = _longest(record, trimmed_spans(record, report), report)
     entities, unaligned = [], []
     for start, end, label in spans:
         first, last = bisect_right(ends, start), bisect_left(starts, end)
         if first < last and (starts[first], ends[last - 1]) == (start, end):
-            entities.append(Span(doc, first, last, label))
+            entities.append((first, last, doc.vocab.strings.add(label)))
         else:
             unaligned.append((start, end, label))
-            detail = f"{record.show(unaligned[-1])} in {quote(doc[first:last].text)}"
+            around = record.excerpt(starts[first], ends[last - 1])
+            detail = f"{record.show(unaligned[-1])} in {around}"
             report.drop("span starts or ends inside a token", record.place, detail)
-    unknown: set[int] = set()
-    for start, end in record.unknown + [span[:2] for span in overlapped + unaligned]:
-        unknown.update(range(bisect_right(ends, start), bisect_left(starts, end)))
-    for entity in entities:
-        unknown.difference_update(range(entity.start, entity.end))
-    doc.set_ents(entities, missing=[doc[i : i + 1] for i in unknown], default="outside")
+    tags, types = [OUTSIDE] * len(doc), [0] * len(doc)
+    done = 0  # so that stretches that overlap are not gone through again
+    for start, end in sorted(record.unknown + [span[:2] for span in overlapped + unaligned]):
+        first, last = max(done, bisect_right(ends, start)), bisect_left(starts, end)
+        if first < last:
+            tags[first:last], done = [UNKNOWN] * (last - first), last
+    for first, last, label_id in entities:
+        tags[first:last] = [BEGINS] + [INSIDE] * (last - first - 1)
+        types[first:last] = [label_id] * (last - first)
+    columns: Any = numpy.array([tags, types], numpy.uint64)
+    doc.from_array([ENT_IOB, ENT_TYPE], columns.T)
     if unaligned:
         doc.user_data["unaligned"] = unaligned
     return doc
@@ -57,6 +71,7 @@ def build_doc(record: Record, nlp: Language, report: ReadReport) -> Doc:
 
 def valid_text(text: str, place: str, report: ReadReport) -> str:
     """Replace the halves of emoji that JavaScript tools leave in JSON: spaCy cannot hash them."""
+    check_text(text, place)
     text, count = _SURROGATE.subn("\ufffd", text)
     if count:
         report.repair("half of a UTF-16 pair replaced by U+FFFD", place)
@@ -68,11 +83,13 @@ def trimmed_spans(record: Record, report: ReadReport) -> list[Mention]:
     spans: dict[Mention, None] = {}
     for span in record.spans:
         start, end, label = span
-        covered = record.text[start:end]
-        if not covered.strip():
+        if not (word := _NOT_SPACE.search(record.text, start, end)):
             report.drop("span is empty or only whitespace", record.place, record.show(span))
             continue
-        trimmed = (end - len(covered.lstrip()), start + len(covered.rstrip()), label)
+        end = min(end, len(record.text))
+        while record.text[end - 1].isspace():
+            end -= 1
+        trimmed = (word.start(), end, label)
         if trimmed != span:
             report.repair("whitespace trimmed from a span's edge", record.place, record.show(span))
         if trimmed in spans:
@@ -95,7 +112,8 @@ def _longest(
     winners, losers = [], []
     for start, end in sorted(labels, key=lambda edges: (edges[0] - edges[1], edges[0])):
         rivals = [(start, end, label) for label in labels[start, end]]
-        if 1 in taken[start:end]:
+        # No earlier span is shorter, so one that overlaps this covers one of its ends.
+        if taken[start] or taken[end - 1]:
             cause = "span overlaps a longer or earlier one"
         else:
             taken[start:end] = b"\1" * (end - start)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy
 import srsly
+from spacy.attrs import ENT_IOB, SPACY
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
@@ -23,7 +24,8 @@ from spacy_lottery.data.codecs import cached_codecs
 from spacy_lottery.data.errors import DataError
 
 _DOCS, _TOKENS = 256, 50_000  # a shard ends at either
-_ATTRS = ("ORTH", "NORM", "ENT_IOB", "ENT_TYPE")  # spaCy's full list would triple the size
+_ATTRS = DocBin(["ORTH", "NORM", "ENT_IOB", "ENT_TYPE"]).attrs  # all would triple the size
+_STRING_COLUMNS = numpy.flatnonzero(numpy.array(_ATTRS) != ENT_IOB)
 _BINARY = ("tokens", "spaces", "lengths")
 _COLUMNS = (*_BINARY, "strings", "cats", "flags", "span_groups", "user_data")
 # Of a shard: each column's length in bytes or items, its deflated size, and a checksum of all.
@@ -31,7 +33,18 @@ _INDEX = numpy.dtype([("lengths", "<u4", 8), ("sizes", "<u4", 8), ("checksum", "
 _ZLIB, _LAST_BLOCK = b"\x78\x9c", b"\x03\x00"
 _pack = srsly.msgpack_dumps
 _START = b"\x8b" + _pack("spacy_lottery.shards.v1") + b"\xc6"  # a map of 11, and its first key
-_SETTINGS = _pack({"version": "0.1", "attrs": DocBin(_ATTRS).attrs})[1:]
+_SETTINGS = _pack({"version": "0.1", "attrs": _ATTRS})[1:]
+_NO_USER_DATA = _pack({})
+# spaCy checks little of what it loads, so a fault in a DocBin shows as any of these.
+DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    struct.error,
+    zlib.error,
+)
 
 
 class Shards:
@@ -59,7 +72,7 @@ class Shards:
                 if not batch:
                     return
                 yield from batch
-        except (ValueError, LookupError, TypeError, AttributeError, zlib.error):
+        except DAMAGE:
             raise self._damaged() from None
 
     def _read_index(self) -> Any:
@@ -103,13 +116,12 @@ def write_shards(docs: Iterable[Doc], path: Path) -> int:
     with ExitStack() as stack:
         stack.enter_context(cached_codecs())
         spools = [stack.enter_context(TemporaryFile(dir=path.parent)) for _ in _COLUMNS]
-        for docbin in _docbins(docs):
-            message: Any = srsly.msgpack_loads(zlib.decompress(docbin.to_bytes()))
+        for message in _messages(docs):
             parts = [message[key] if key in _BINARY else _items(message[key]) for key in _COLUMNS]
             sizes = [spool.write(_deflate(x)) for spool, x in zip(spools, parts, strict=True)]
             entry = [len(message[key]) for key in _COLUMNS], sizes, zlib.crc32(b"".join(parts))
             entries.append(numpy.array(entry, _INDEX).tobytes())
-            count += len(docbin)
+            count += len(message["cats"])
         index = numpy.frombuffer(b"".join(entries), _INDEX)
 
         def deflated() -> Iterator[bytes]:
@@ -130,17 +142,39 @@ def write_shards(docs: Iterable[Doc], path: Path) -> int:
     return count
 
 
-def _docbins(docs: Iterable[Doc]) -> Iterator[DocBin]:
-    """Each doc is taken in before the next is asked for, since it may live in a memory zone."""
-    docbin, tokens = DocBin(_ATTRS, store_user_data=True), 0
-    for doc in docs:
-        docbin.add(doc)
-        tokens += len(doc)
-        if len(docbin) >= _DOCS or tokens >= _TOKENS:
-            yield docbin
-            docbin, tokens = DocBin(_ATTRS, store_user_data=True), 0
-    if len(docbin):
-        yield docbin
+def _messages(docs: Iterable[Doc]) -> Iterator[dict[str, Any]]:
+    """Each shard's columns, as `DocBin.add` fills them but without its nine look-ups a token.
+
+    Each doc is taken in before the next is asked for, since it may live in a memory zone.
+    """
+    docs = iter(docs)
+    while True:
+        message: dict[str, Any] = {key: bytearray() if key in _BINARY else [] for key in _COLUMNS}
+        strings: dict[int, str] = {}
+        for doc in islice(docs, _DOCS):
+            _add(doc, message, strings)
+            if len(message["spaces"]) >= _TOKENS:
+                break
+        if not message["cats"]:
+            return
+        yield message | {"strings": sorted(strings.values())}
+
+
+def _add(doc: Doc, message: dict[str, Any], strings: dict[int, str]) -> None:
+    array: Any = doc.to_array([*_ATTRS, SPACY])
+    store = doc.vocab.strings
+    message["tokens"] += array[:, :-1].tobytes()
+    message["spaces"] += array[:, -1].astype(bool).tobytes()
+    message["lengths"] += struct.pack("=i", len(doc))
+    message["cats"].append(doc.cats)
+    message["flags"].append({"has_unknown_spaces": doc.has_unknown_spaces})
+    message["span_groups"].append(doc.spans.to_bytes())
+    message["user_data"].append(_pack(doc.user_data) if doc.user_data else _NO_USER_DATA)
+    keys = set(array.take(_STRING_COLUMNS, 1).ravel().tolist())
+    for group in doc.spans.values():
+        for span in group:
+            keys.update(key for key in (span.label, span.kb_id, span.id) if key and key in store)
+    strings.update({key: store[key] for key in keys if key not in strings})
 
 
 def _items(values: list[Any]) -> bytes:

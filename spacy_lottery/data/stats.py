@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH
 from spacy.tokens import Doc
+
+from spacy_lottery.data.tokens import UNKNOWN
 
 
 @dataclass
@@ -18,11 +21,13 @@ class CorpusStats:
     types: Counter[str] = field(default_factory=Counter)
 
     def add(self, doc: Doc) -> None:
-        words = [token for token in doc if not token.is_space]
+        # Not IS_SPACE, which is unset in the bare vocabulary of a stored doc.
+        strings, rows = doc.vocab.strings, doc.to_array([ORTH, ENT_TYPE, ENT_IOB]).tolist()
+        words = [row for row in rows if not strings[row[0]].isspace()]
         self.sentences += 1
         self.words += len(words)
-        self.labelled_words += sum(token.ent_type != 0 for token in words)
-        self.unknown_words += sum(token.ent_iob == 0 for token in words)
+        self.labelled_words += sum(1 for _, label, _ in words if label)
+        self.unknown_words += [tag for _, _, tag in words].count(UNKNOWN)
         self.types.update(ent.label_ for ent in doc.ents)
 
     @property

@@ -55,6 +55,8 @@ class TagDecoder:
         unknown = []
         start, current = 0, ""
         for i, tag in enumerate([*tags, OUTSIDE]):
+            if tag == OUTSIDE and not current:
+                continue
             position, label = parse_tag(tag)
             if position == UNKNOWN:
                 unknown.append(i)

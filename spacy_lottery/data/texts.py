@@ -5,20 +5,21 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.pipeline import Sentencizer
-from spacy.vocab import Vocab
 
-from spacy_lottery.data.docbin import is_docbin, stored_docs
+from spacy_lottery.data import limits
+from spacy_lottery.data.docbin import is_docbin, stored_texts
 from spacy_lottery.data.errors import DataError, quote
-from spacy_lottery.data.files import input_files, read_lines
+from spacy_lottery.data.files import input_files, read_lines, sample_lines
 from spacy_lottery.data.json_spans import lower_keys, record_text
 from spacy_lottery.data.json_values import is_json, read_json_values
 from spacy_lottery.data.records import valid_text
 from spacy_lottery.data.report import ReadReport
+from spacy_lottery.data.scratch import scratch_table
 from spacy_lottery.data.spacing import UNSPACED
 from spacy_lottery.data.tags import is_tag
 from spacy_lottery.errors import LotteryError
@@ -75,7 +76,9 @@ def is_column_file(path: Path) -> bool:
     """Whether this is labelled data with one token a row, by its suffix or by its last column."""
     if path.suffix.lower() != ".txt" or not path.is_file():
         return path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio")
-    rows = [row for _, line in islice(read_lines(path), 200) if (row := line.split())]
+    if is_json(path):  # whose lines may be longer
+        return False
+    rows = [row for _, line in sample_lines(read_lines(path), 200) if (row := line.split())]
     return sum(len(row) > 1 and is_tag(row[-1]) for row in rows) > 0.9 * len(rows)
 
 
@@ -95,22 +98,21 @@ def filter_texts(
     if max_chars is not None and max_chars < min_chars:
         raise LotteryError(f"No text has at least {min_chars} and at most {max_chars} characters.")
     report = report or ReadReport()
-    seen: set[bytes] = set()
-    for number, text in enumerate(texts, 1):
-        if len(text) < min_chars:
-            cause = f"text has under {min_chars} characters"
-        elif max_chars is not None and len(text) > max_chars:
-            cause = f"text has over {max_chars} characters"
-        elif len(UNSPACED.sub(" x ", text).split()) < min_words:
-            cause = f"text has under {min_words} words"
-        elif deduplicate and (key := text_key(text)) in seen:
-            cause = "text repeats an earlier one"
-        else:
-            if deduplicate:
-                seen.add(key)
-            yield text
-            continue
-        report.drop(cause, f"text {number}", quote(text))
+    remember = "INSERT OR IGNORE INTO seen VALUES (?)"
+    with scratch_table("seen (key BLOB PRIMARY KEY) WITHOUT ROWID") as seen:
+        for number, text in enumerate(texts, 1):
+            if len(text) < min_chars:
+                cause = f"text has under {min_chars} characters"
+            elif max_chars is not None and len(text) > max_chars:
+                cause = f"text has over {max_chars} characters"
+            elif min_words and len(UNSPACED.sub(" x ", text).split()) < min_words:
+                cause = f"text has under {min_words} words"
+            elif deduplicate and not seen.execute(remember, [text_key(text)]).rowcount:
+                cause = "text repeats an earlier one"
+            else:
+                yield text
+                continue
+            report.drop(cause, f"text {number}", quote(text))
 
 
 def text_key(text: str) -> bytes:
@@ -121,7 +123,7 @@ def text_key(text: str) -> bytes:
 
 def _records(path: Path, report: ReadReport, wrapped: bool) -> Iterator[RawText]:
     if is_docbin(path):
-        return (RawText(place, doc.text, {}) for place, doc in stored_docs(path, Vocab()))
+        return (RawText(place, text, {}) for place, text in stored_texts(path))
     if is_json(path):
         return (_json_text(value, place) for place, value in read_json_values(path))
     if path.suffix.lower() in (".csv", ".tsv"):
@@ -133,14 +135,15 @@ def _records(path: Path, report: ReadReport, wrapped: bool) -> Iterator[RawText]
 
 def _line_texts(path: Path, report: ReadReport, wrapped: bool) -> Iterator[RawText]:
     lines: list[str] = []
-    place = ""
+    place, size = "", 0
     for number, line in chain(read_lines(path), [(0, "")]):
         if line := line.strip():
             if lines:
                 report.repair("line goes on from the one before", f"{path}:{number}")
             else:
-                place = f"{path}:{number}"
+                place, size = f"{path}:{number}", -1
             lines.append(line)
+            limits.TEXT.check(size := size + len(line) + 1, place)
         if lines and not (wrapped and line and line.rstrip(_CLOSERS)[-1:] not in _STOPS):
             yield RawText(place, "\n".join(lines), {})
             lines.clear()
@@ -150,15 +153,26 @@ def _table_texts(path: Path) -> Iterator[RawText]:
     header = next((line for _, line in read_lines(path)), "")
     separator = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=header.count)
     csv.field_size_limit(2**31 - 1)  # the default would refuse a long document
-    lines = (f"{line}\n" for _, line in read_lines(path))
-    rows = csv.reader(lines, delimiter=separator, strict=True)
+    start, size = 1, 0  # of the row being read, which an open quotation mark would not let end
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        for _, line in read_lines(path):
+            limits.RECORD.check(size := size + len(line) + 1, f"{path}:{start}")
+            yield f"{line}\n"
+
+    rows = csv.reader(lines(), delimiter=separator, strict=True)
     try:
         headings = [name.strip() for name in next(rows, [])]
         names = [name.lower() for name in headings]
         if "text" not in names:
             problem = 'no column is headed "text". Add that, or save one text a line as .txt.'
             raise DataError(f"{path}:1", problem)
-        for row in (row for row in rows if any(map(str.strip, row))):
+        start = rows.line_num + 1
+        for row in rows:
+            start, size = rows.line_num + 1, 0
+            if not any(map(str.strip, row)):
+                continue
             if len(row) != len(names):
                 raise csv.Error(f"expected {len(names)} cells but found {len(row)}")
             cells = dict(zip(headings, row, strict=True))

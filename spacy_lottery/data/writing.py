@@ -6,15 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spacy.attrs import ENT_IOB, ORTH
 from spacy.tokens import Doc, Span
 
-from spacy_lottery.data.docbin import doc_record
+from spacy_lottery.data.docbin import FIELDS, doc_record, kept_fields
 from spacy_lottery.data.errors import DataError
 from spacy_lottery.data.files import replacing
 from spacy_lottery.data.shards import write_shards
 from spacy_lottery.data.tags import UNKNOWN
+from spacy_lottery.data.tokens import token_columns
 
-_FIELDS = "spacy_lottery.fields"  # in user_data, as JSON, some of which msgpack cannot hold
 _OWN_KEYS = ("text", "spans", "unknown")
 
 
@@ -40,7 +41,7 @@ def write_docs(docs: Iterable[Doc], path: str | Path, *, confidence_column: bool
 def set_fields(doc: Doc, fields: Mapping[str, Any]) -> None:
     """Keep an input record's other fields with its doc, for JSONL and DocBin to write."""
     if kept := {key: value for key, value in fields.items() if key.lower() not in _OWN_KEYS}:
-        doc.user_data[_FIELDS] = json.dumps(kept)
+        doc.user_data[FIELDS] = json.dumps(kept)
 
 
 def _write_text(render: Callable[[Doc], str], docs: Iterable[Doc], path: Path) -> int:
@@ -62,26 +63,24 @@ def _json_line(doc: Doc) -> str:
     for ent in doc.ents:
         if (confidence := _confidence(ent)) is not None:
             spans[ent.start_char, ent.end_char]["confidence"] = confidence
-    item: dict[str, Any] = json.loads(doc.user_data.get(_FIELDS, "{}"))
-    item |= {"text": record.text, "spans": list(spans.values())}
+    item = kept_fields(doc) | {"text": record.text, "spans": list(spans.values())}
     if record.unknown:
         item["unknown"] = record.unknown
     return json.dumps(item, ensure_ascii=False)
 
 
 def _column_rows(doc: Doc, confidence_column: bool) -> str:
-    tags = ["O" if token.ent_iob else UNKNOWN for token in doc]
+    orths, known = token_columns(doc, ORTH, ENT_IOB)
+    words = [doc.vocab.strings[orth] for orth in orths]
+    tags = ["O" if tag else UNKNOWN for tag in known]
     confidences = ["_"] * len(doc)
     for ent in doc.ents:
         confidence = _confidence(ent)
-        for n, token in enumerate(token for token in ent if not token.is_space):
-            tags[token.i] = f"{'I' if n else 'B'}-{ent.label_}"
-            confidences[token.i] = "_" if confidence is None else str(confidence)
-    cells = [confidences, tags] if confidence_column else [tags]
-    rows = (
-        [token.text, *row] for token, *row in zip(doc, *cells, strict=True) if not token.is_space
-    )
-    return "".join("\t".join(row) + "\n" for row in rows)
+        for n, i in enumerate(i for i in range(ent.start, ent.end) if not words[i].isspace()):
+            tags[i] = f"{'I' if n else 'B'}-{ent.label_}"
+            confidences[i] = "_" if confidence is None else str(confidence)
+    cells = [words, confidences, tags] if confidence_column else [words, tags]
+    return "".join(["\t".join(r) + "\n" for r in zip(*cells, strict=True) if not r[0].isspace()])
 
 
 def _confidence(ent: Span) -> float | None:

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
 
-from spacy_lottery.evaluation.scores import Tally
+from spacy_lottery.evaluation.scores import Tally, judge, mentions
 
 
 class Comparison:
@@ -28,7 +29,10 @@ class Comparison:
     def add(self, doc: Doc) -> None:
         key = _key(doc)
         if self._waiting.get(key):
-            self._pairs.append((doc, self._waiting[key].popleft()))
+            gold = self._waiting[key].popleft()
+            # A stream renews its vocabulary, and one kept doc would keep all of the old one.
+            doc = doc if doc.vocab is gold.vocab else _copy(doc, gold.vocab)
+            self._pairs.append((doc, gold))
             self._last[key] = doc
         else:
             self.n_extra += 1
@@ -61,16 +65,24 @@ class Comparison:
         """How often each (text, label) of a source is not a gold entity."""
         wrong = Counter[tuple[str, str]]()
         for spans, gold in self.spans(source):
-            for span in spans:
-                one = Tally()
-                one.add([span], gold)
-                if one.predicted and not one.correct:
-                    wrong[" ".join(span.text.split()), span.label_] += 1
+            judged = judge(mentions(spans), gold)
+            correct = set(judged.correct)
+            for hit in judged.predicted:
+                if hit not in correct:
+                    wrong[" ".join(judged.text[hit.start : hit.end].split()), hit.label] += 1
         return wrong
 
 
 def _key(doc: Doc) -> str:
     return "".join(doc.text.split())
+
+
+def _copy(doc: Doc, vocab: Vocab) -> Doc:
+    copy = Doc(vocab, [token.text for token in doc], [bool(token.whitespace_) for token in doc])
+    copy.set_ents([Span(copy, ent.start, ent.end, ent.label_) for ent in doc.ents])
+    for name, group in doc.spans.items():
+        copy.spans[name] = [Span(copy, span.start, span.end, span.label_) for span in group]
+    return copy
 
 
 def _onto(spans: Iterable[Span], doc: Doc, gold: Doc) -> Iterable[Span]:

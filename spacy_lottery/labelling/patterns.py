@@ -9,8 +9,10 @@ from spacy.language import Language
 from spacy.matcher import Matcher
 from spacy.tokens import Doc, Span
 
-from spacy_lottery.data import DataError
+from spacy_lottery.data import DataError, ReadReport, limits
 from spacy_lottery.data.json_values import read_json_values
+from spacy_lottery.data.labels import check_label
+from spacy_lottery.data.records import valid_text
 from spacy_lottery.labelling.sources import bare_copy, keep_longest
 from spacy_lottery.labelling.terms import TermSource
 
@@ -26,14 +28,16 @@ class PatternSource:
         for place, label, pattern in _read_patterns(path):
             self.labels.add(label)
             if isinstance(pattern, str):
-                phrases.append((pattern, label))
+                # Repaired as a text is, so that the two still match.
+                phrases.append((valid_text(pattern, place, ReadReport()), label))
                 continue
+            limits.REPEATS.check(_most_repeats(pattern), place)
             try:
                 # Tried alone, so that a pattern that needs a tagger is reported with its line.
                 trial = Matcher(nlp.vocab, validate=True)
                 trial.add(label, [pattern])
                 trial(nlp.make_doc("a"))
-            except (ValueError, AttributeError, re.error) as error:
+            except Exception as error:  # spaCy's schema lets through much that its Matcher fails on
                 raise DataError(place, f"cannot use this pattern: {error}") from None
             self._matcher.add(label, [pattern])
         if not self.labels:
@@ -54,10 +58,17 @@ class PatternSource:
                 yield Span(doc, kept[start], kept[end - 1] + 1, label)
 
 
+def _most_repeats(pattern: list[Any]) -> int:
+    """The Matcher makes n copies of a token whose OP is {n}."""
+    tokens = [token for token in pattern if isinstance(token, dict)]
+    operators = [value for token in tokens for key, value in token.items() if key.upper() == "OP"]
+    return max(map(int, re.findall(r"\d{1,9}", str(operators))), default=0)
+
+
 def _read_patterns(path: Path) -> Iterator[tuple[str, str, Any]]:
     for place, record in read_json_values(path):
         match record:
             case {"label": str(label), "pattern": str(pattern) | list(pattern)} if label:
-                yield place, label, pattern
+                yield place, check_label(label, place), pattern
             case _:
                 raise DataError(place, 'expected an object with a "label" and a "pattern".')

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy_lottery.data import DataError, ReadReport, read_lines
+from spacy_lottery.data.files import sample_lines
 
 SEPARATORS = "\t;,|"  # on a tie, the one least likely to be part of a term comes first
 SAMPLE_SIZE = 1000
@@ -37,7 +37,7 @@ def read_rows(path: Path, separator: str) -> Iterator[Row]:
 
 def separator_shares(path: Path) -> dict[str, float]:
     """For each separator, the share of the first lines that it divides into cells."""
-    lines = [text for _, text in islice(_content_lines(path), SAMPLE_SIZE)]
+    lines = [text for _, text in sample_lines(_content_lines(path), SAMPLE_SIZE)]
     return {
         separator: sum(len(_split(text, separator)) > 1 for text in lines) / max(len(lines), 1)
         for separator in SEPARATORS

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from spacy_lottery.data import DataError, ReadReport
+from spacy_lottery.data.errors import quote
+from spacy_lottery.data.labels import check_label
 from spacy_lottery.labelling.rows import (
     SAMPLE_SIZE,
     Row,
@@ -53,7 +55,8 @@ def read_term_table(path: Path, report: ReadReport) -> Iterator[tuple[str, str]]
             problem = "too many columns. Put a term that holds the separator in double quotes."
             raise DataError(f"{path}:{line}", problem)
         if len(cells) <= max(term_at, label_at) or not (cells[term_at] and cells[label_at]):
-            raise DataError(f"{path}:{line}", f"expected a term and a label but found {cells}.")
+            problem = f"expected a term and a label but found {quote(cells)}."
+            raise DataError(f"{path}:{line}", problem)
         yield cells[term_at], labels.check(cells[label_at], line)
 
 
@@ -124,7 +127,7 @@ class _LabelCheck:
     def check(self, cell: str, line: int) -> str:
         if cell not in self.known:
             place = f"{self.path}:{line}"
-            label = unicodedata.normalize("NFKC", cell)
+            label = check_label(unicodedata.normalize("NFKC", cell), place)
             if not any(char.isalpha() for char in label):
                 raise DataError(place, f"{label!r} is not a label name. {_ADD_HEADER}")
             key = "".join(filter(str.isalnum, label.casefold()))

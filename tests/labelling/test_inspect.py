@@ -1,4 +1,7 @@
 import pytest
+from spacy.tokens import Span
+
+from spacy_lottery import data
 
 GOLD = """\
 Ada B-PER
@@ -87,3 +90,29 @@ def test_no_shared_sentence_is_an_error(inspect, cli, write):
     write("other.conll", "Eve B-PER\n")
     output = cli("inspect", "other.conll", "--against", "gold.conll", code=1)
     assert "none of its sentences is in other.conll" in output
+
+
+def test_counts_say_when_they_are_approximate(cli, tmp_path, monkeypatch):
+    nlp = data.blank("en")
+    docs = [nlp(f"Ann met name{n}") for n in range(100)]
+    for doc in docs:
+        doc.spans["names"] = [Span(doc, 0, 1, "PER"), Span(doc, 2, 3, "PER")]
+    data.write_docs(docs, tmp_path / "weak.spacy")
+    assert "too low" not in cli("inspect", tmp_path / "weak.spacy")
+    monkeypatch.setattr("spacy_lottery.evaluation.sources._MOST_HITS", 60)
+    shown = " ".join(cli("inspect", tmp_path / "weak.spacy").split())
+    assert "names 200 100.0 66.7 0" in shown
+    assert "hits of names (each count may be up to 2 too low) 100 Ann (PER)" in shown
+
+
+def test_a_renewed_vocabulary_changes_no_figure(cli, tmp_path, monkeypatch):
+    nlp = data.blank("en")
+    docs = [nlp(f"Name{n} left") for n in range(4)]
+    for n, doc in enumerate(docs):
+        doc.set_ents([Span(doc, 0, 1, "PER")])
+        doc.spans["names"] = [Span(doc, n % 2, n % 2 + 1, "PER")]
+    data.write_docs(docs, path := tmp_path / "weak.spacy")
+    expected = cli("inspect", path, "--against", path)
+    monkeypatch.setattr("spacy_lottery.data.language._WORDS", 0)
+    assert cli("inspect", path, "--against", path) == expected
+    assert "2  left (PER)" in expected.partition("false hits")[2]

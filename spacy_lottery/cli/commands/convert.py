@@ -31,7 +31,7 @@ def command(
     report = data.ReadReport()
 
     def docs() -> Iterator["Doc"]:
-        yield from data.read_docs(source, data.blank(lang), settings, report)
+        yield from data.stream_docs(source, lang, settings, report)
         # Raised while writing, so that an empty input leaves an older output in place.
         if not report.docs:
             print(report)

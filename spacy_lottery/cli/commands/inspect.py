@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from statistics import mean, stdev
 from typing import TYPE_CHECKING, Annotated
@@ -29,28 +30,24 @@ def command(
     offsets: options.Offsets = None,
 ) -> None:
     """Describe a corpus and its weak sources, and score it against another labelling."""
-    from spacy.tokenizer import Tokenizer
-
     from spacy_lottery import data
     from spacy_lottery.evaluation.comparison import Comparison
     from spacy_lottery.evaluation.sources import SourceStats, format_sources
 
-    nlp = data.blank(lang)
-    if split_on_spaces:
-        nlp.tokenizer = Tokenizer(nlp.vocab)
+    read = partial(data.stream_docs, lang=lang, split_on_spaces=split_on_spaces)
     corpus, sources = data.CorpusStats(), SourceStats()
     columns = {"DATA" if against else "": corpus}
     comparisons: dict[Path, Comparison] = {}
     for number, path in enumerate(against or (), 1):
         report = data.ReadReport()
-        gold = list(data.read_docs(path, nlp, data.ReadOptions(label_map=label_map), report))
+        gold = list(read(path, options=data.ReadOptions(label_map=label_map), report=report))
         print(report)
         columns["GOLD" if number == 1 else f"GOLD {number}"] = data.corpus_stats(gold)
         comparisons[path] = Comparison(gold)
 
     settings = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     report = data.ReadReport()
-    for doc in data.read_docs(source, nlp, settings, report):
+    for doc in read(source, options=settings, report=report):
         corpus.add(doc)
         sources.add(doc)
         for comparison in comparisons.values():
@@ -72,7 +69,7 @@ def command(
 
 def _print_scores(comparison: "Comparison", source: Path, gold: Path) -> dict[str, float]:
     """Print the scores over all gold sentences, and return those over the shared ones."""
-    from spacy_lottery.data import DataError
+    from spacy_lottery.data import DataError, case_clashes
     from spacy_lottery.evaluation.scores import format_scores
 
     n_shared = sum(1 for _ in comparison.pairs())
@@ -95,8 +92,8 @@ def _print_scores(comparison: "Comparison", source: Path, gold: Path) -> dict[st
             f" {100 * shared['ents_f']:.1f} micro and {100 * shared['ents_weighted_f']:.1f}"
             " weighted."
         )
-    gold_labels = {label.casefold(): label for label in tally.gold}
-    for label in sorted(tally.predicted.keys() - tally.gold.keys()):
-        if other := gold_labels.get(label.casefold()):
-            print(f"Warning: the label {label!r} differs only in case from the gold {other!r}.")
+    for label, name, first, origin in case_clashes({"gold": tally.gold, "data": tally.predicted}):
+        # A clash within one file was reported when it was read.
+        if name != origin and label not in tally.gold:
+            print(f"Warning: the label {label!r} differs only in case from the gold {first!r}.")
     return shared

@@ -1,10 +1,18 @@
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
-from typing import Annotated, Literal
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from spacy_lottery.cli import options
 from spacy_lottery.errors import LotteryError
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+    from spacy_lottery.data import CorpusStats
 
 
 def command(
@@ -27,6 +35,8 @@ def command(
 ) -> None:
     """Split into train, dev and test, with every entity type in proportion."""
     from spacy_lottery import data
+    from spacy_lottery.data.docbin import stored_docs
+    from spacy_lottery.data.splitting import choose_split
 
     if not (dev >= 0 and test >= 0 and dev + test < 1):
         raise LotteryError(
@@ -40,15 +50,34 @@ def command(
             data.check_output(path, source, tags_file)
     settings = data.ReadOptions(format, token_column, tag_column, label_map, tags_file, offsets)
     report = data.ReadReport()
-    docs = list(data.read_docs(source, data.blank(lang), settings, report))
-    print(report)
-    parts = data.split_docs(docs, shares, trials=trials, seed=seed)
-    stats = {name: data.corpus_stats(part) for name, part in parts.items()}
+    with TemporaryDirectory() as scratch:
+        # Read once and kept on disk, since it is gone through again for each part.
+        whole = Path(scratch) / "whole.spacy"
+        data.write_docs(data.stream_docs(source, lang, settings, report), whole)
+        print(report)
+        every = (doc for _, doc in stored_docs(whole))
+        parts = choose_split(every, shares, trials=trials, seed=seed)
+        stats = {name: _write_part(whole, parts[name], paths[name]) for name in parts}
     print(data.format_stats(stats))
     for name, path in paths.items():
         if name in parts:
-            print(f"Wrote {data.write_docs(parts[name], path)} sentences to {path}.")
+            print(f"Wrote {stats[name].sentences} sentences to {path}.")
             if lacking := sorted(report.entities.keys() - stats[name].types.keys()):
                 print(f"Warning: {name} has no {', '.join(lacking)}. Label more of them.")
         elif path.exists():
             print(f"Warning: {path} is not from this split, and may overlap the new parts.")
+
+
+def _write_part(whole: Path, members: Iterable[bool], path: Path) -> "CorpusStats":
+    from spacy_lottery import data
+    from spacy_lottery.data.docbin import stored_docs
+
+    stats = data.CorpusStats()
+
+    def docs() -> Iterator["Doc"]:
+        for _, doc in compress(stored_docs(whole), members):
+            stats.add(doc)
+            yield doc
+
+    data.write_docs(docs(), path)
+    return stats
