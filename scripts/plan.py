@@ -6,7 +6,10 @@ Its arguments are those variables, as NAME=VALUE. A script line cannot leave out
 import shlex
 import sys
 
+from variables import read_variables
+
 from spacy_lottery.cli import main
+from spacy_lottery.errors import LotteryError
 
 REPEATED = ("out_of_domain", "set")
 
@@ -24,5 +27,7 @@ def train_arguments(given: dict[str, str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    variables = dict(word.split("=", 1) for word in sys.argv[1:])
-    main(["train", "--plan-only", *train_arguments(variables)])
+    try:
+        main(["train", "--plan-only", *train_arguments(read_variables())])
+    except LotteryError as error:
+        sys.exit(f"Error: {error}")

@@ -14,6 +14,7 @@ from typing import Any
 
 import srsly
 from paper_data import CLEAN, draw_corpora, verified_files
+from variables import read_variables
 
 from spacy_lottery.cli import app
 from spacy_lottery.data import write_docs
@@ -131,6 +132,6 @@ def is_stale(folder: Path, settings: Any, files: list[Path]) -> bool:
 
 if __name__ == "__main__":
     try:
-        prepare(dict(word.split("=", 1) for word in sys.argv[1:]), srsly.read_yaml("project.yml"))
+        prepare(read_variables(), srsly.read_yaml("project.yml"))
     except (LotteryError, OSError) as error:
         sys.exit(f"Error: {error}")

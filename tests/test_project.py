@@ -95,6 +95,11 @@ def test_a_users_files_replace_the_example(project, encoder, tmp_path):
     }
 
 
+def test_a_misspelt_variable_stops_the_project(project, tmp_path):
+    assert "no variable recipie. Did you mean --vars.recipe?" in project("all", 1, recipie="bond")
+    assert not (tmp_path / "corpus" / "example").exists()
+
+
 def test_a_change_to_the_other_half_of_a_parallel_pair_is_noticed(project, encoder, tmp_path):
     (tmp_path / "a.words.txt").write_text("Aspirin helps .\n")
     for label in ("DRUG", "PILL"):
