@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from spacy_lottery.errors import LotteryError
 
 RECORD = "run.json"
+DONE, PREDICTIONS = "done.json", "predictions"  # in a step's folder
 _LOCK = ".run.lock"
 _SCRATCH = (".*.tmp", "corpus/.*.tmp", "stages/.*.tmp", "stages/*/.*.tmp")  # of `data.replacing`
 

@@ -22,7 +22,6 @@ from spacy_lottery.pipeline.confidence import Calibration
 from spacy_lottery.report.advice import advise
 from spacy_lottery.report.figures import Evidence
 from spacy_lottery.report.overview import Overview, spellings
-from spacy_lottery.report.page import write_page
 from spacy_lottery.report.stages import describe_mask, describe_stage
 from spacy_lottery.training.corpus import get_ner
 from spacy_lottery.training.run import Run
@@ -116,6 +115,8 @@ class Review:
 
     def write_report(self) -> dict[str, Any]:
         """Write report.html and report.json in the run's folder, and return the figures."""
+        from spacy_lottery.report.page import write_page  # matplotlib takes a second to import
+
         figures = self.evidence(self.corpus(self.gold), f"the {self.gold} data").figures()
         write_page(figures, self.run.folder / "report.html")
         return figures

@@ -15,7 +15,7 @@ from spacy_lottery.environment import use_gpu
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training import checkpoints
 from spacy_lottery.training.estimate import describe_plan, layer_weights
-from spacy_lottery.training.folders import RECORD, is_run
+from spacy_lottery.training.folders import DONE, PREDICTIONS, RECORD, is_run
 from spacy_lottery.training.inputs import Source, keep_provenance, read_corpora
 from spacy_lottery.training.pipelines import head_of, read_config, remove_folder
 from spacy_lottery.training.recipes import make_plan
@@ -25,7 +25,7 @@ from spacy_lottery.training.stamps import Stamps, checksum
 from spacy_lottery.training.steps import PHASES, InitModel, Log, Step
 
 FORMAT = 1
-_STARTED, _DONE = "started.json", "done.json"
+_STARTED = "started.json"
 
 
 class Run:
@@ -105,19 +105,21 @@ class Run:
                 outcome = step.run(gpu_id, log)
             seconds = outcome.get("seconds", 0.0) + perf_counter() - start
             outcome |= {"stamp": stamp, "seconds": round(seconds, 1)}
-            data.write_json(step.folder / _DONE, outcome)  # last, so that it marks a whole result
+            data.write_json(step.folder / DONE, outcome)  # last, so that it marks a whole result
             for name in (checkpoints.FILE, _STARTED):
                 (step.folder / name).unlink(missing_ok=True)
         data.write_json(self.folder / "stages" / f"{until}.json", stamps)
 
     def outcome(self, step: Step) -> dict[str, Any]:
         """What a finished step recorded, or nothing."""
-        done = step.folder / _DONE
+        done = step.folder / DONE
         kept = step in self._starts() or any(step.folder.glob("m*"))  # its model, or its mask
         return data.read_json(done) if kept and done.is_file() else {}
 
     def trim(self) -> None:
-        """Delete the untrained pipelines. They are made again in seconds when a stage needs one."""
+        """Delete the predictions and the untrained pipelines, which are made again when needed."""
+        for step in self.plan.steps:
+            remove_folder(step.folder / PREDICTIONS)
         for step in self._starts():
             remove_folder(step.folder / "model")
 
@@ -147,7 +149,7 @@ class Run:
 def _begin(folder: Path, stamp: str) -> None:
     """Clear a step's folder, unless it holds an unfinished attempt at the same work."""
     started = folder / _STARTED
-    (folder / _DONE).unlink(missing_ok=True)
+    (folder / DONE).unlink(missing_ok=True)
     if not (started.is_file() and data.read_json(started) == stamp):
         started.unlink(missing_ok=True)
         if folder.exists():

@@ -65,6 +65,8 @@ def test_soft_labels_equal_the_posterior_by_enumeration(teachers, trust, sharpne
         return nlp.get_pipe("lottery_ner").model.predict([encoded]).values.double().numpy()
 
     opinions = [numpy.mean([opinion(t, doc) for t in teachers.values()], 0) for doc in corpus.docs]
+    for word, tag in ((0, 1), (1, 2)):  # the clean set has no LOC, so the teachers' O counts for it
+        opinions[1][word, [0, tag]] = sorted(opinions[1][word, [0, tag]])
     labels = [[3, 0, 0], [1, 2, 5], [0]]  # 5 is unknown
     counts = numpy.eye(5, 6) + numpy.array([4, 2, 2, 2, 1, 2]) / 13
     for scores, row in zip(opinions, labels, strict=False):

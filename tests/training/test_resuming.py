@@ -7,6 +7,7 @@ import pytest
 from tiny import EXAMPLE
 
 from spacy_lottery.pipeline.component import LotteryNER
+from spacy_lottery.training import teachers
 from spacy_lottery.training.folders import claim
 
 SHORT = ["--set=*.budget.epochs=2", "--set=*.budget.limit=24", "--set=*.budget.batch_size=8"]
@@ -52,6 +53,23 @@ def test_a_run_that_stops_in_every_stage_equals_one_that_never_does(train, inter
     assert output.count("Relabelling") == 2
     assert results(tmp_path / "run") == results(tmp_path / "whole")
     assert not list(tmp_path.glob("run/stages/*/checkpoint.pt"))
+
+
+@pytest.mark.parametrize("recipe", ["relabel", "roster"])
+def test_a_teacher_predicts_once_and_its_kept_labels_change_nothing(
+    train, tmp_path, monkeypatch, recipe
+):
+    passes, predict = [], teachers.predict_scores
+    monkeypatch.setattr(teachers, "predict_scores", lambda *x: passes.append(x) or predict(*x))
+    short = [*SHORT, "--set=*.budget.epochs=1", *["--set=recipe.members=2"] * (recipe == "roster")]
+    train(*short, recipe=recipe)
+    first = results(tmp_path / "run")
+    assert len(passes) == 2
+    assert not list(tmp_path.glob("run/stages/*/predictions"))
+    (tmp_path / "run" / "stages" / "self-train" / "done.json").unlink()
+    train(*short, recipe=recipe)
+    assert len(passes) == 4
+    assert results(tmp_path / "run") == first
 
 
 def test_a_checkpoint_serves_only_the_same_work(train, interrupt, tmp_path):

@@ -1,11 +1,9 @@
 """The default recipe: lottery training on weak labels that the clean set has corrected."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import cast
 
 import numpy
-import spacy
 from numpy.typing import NDArray
 from spacy.language import Language
 from torch import Tensor
@@ -17,8 +15,9 @@ from spacy_lottery.pipeline.component import Loss, Targets
 from spacy_lottery.pipeline.heads.base import Head
 from spacy_lottery.pipeline.heads.tagging import SoftmaxHead
 from spacy_lottery.pipeline.model import Scores
-from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_scores
+from spacy_lottery.training.corpus import Corpus, Refiner, get_ner
 from spacy_lottery.training.plan import Block, Plan
+from spacy_lottery.training.teachers import teacher_scores
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
 _NEVER = -1e4
@@ -73,6 +72,8 @@ def build_relabelling(
                 return head.chain(scores, corpus.lengths.tolist()).marginals()
 
             opinion = _opinion(teachers, corpus)
+            if not weak.all():
+                _defer_on_new_types(opinion, allowed, weak)
             noise = noise_model(marginals(opinion)[weak], labels)
             scores = numpy.where(allowed | weak[:, None], opinion / _TEMPERATURE, _NEVER)
             scores[weak] += trust * numpy.log(noise).T[labels]
@@ -95,6 +96,20 @@ def noise_model(truth: Floats, labels: NDArray[numpy.int64]) -> Floats:
     return counts / counts.sum(1, keepdims=True)
 
 
+def _defer_on_new_types(
+    opinion: Floats, allowed: NDArray[numpy.bool_], weak: NDArray[numpy.bool_]
+) -> None:
+    """Where a weak label has a type that the clean set lacks, the teachers' O counts for it.
+
+    From them, O means only "none of the types that we know".
+    """
+    labelled, tags = ~allowed[:, 0], allowed.argmax(1)
+    types = (tags - 1) // 2
+    words = numpy.flatnonzero(labelled & ~numpy.isin(types, types[labelled & ~weak]))
+    pairs = opinion[words, 0], opinion[words, tags[words]]
+    opinion[words, 0], opinion[words, tags[words]] = numpy.sort(pairs, axis=0)
+
+
 def build_cross_entropy() -> Loss:
     """Against the "soft" labels, for each word."""
 
@@ -106,10 +121,8 @@ def build_cross_entropy() -> Loss:
 
 def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     """The mean of the teachers' log-probabilities, (words, tags)."""
-    total = numpy.zeros(corpus.targets["allowed"].shape)
     with tqdm.external_write_mode():  # the stage's bar is up already
         print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
-    for teacher in teachers:
-        scores = predict_scores(spacy.load(Path(teacher)), corpus.docs)
-        total += numpy.concatenate([values.cpu().numpy() for values, _ in scores])
-    return total / len(teachers)
+    keep = corpus.epoch_size <= _SELF_TRAINING["budget.limit"]  # or self-training reads a sample
+    each = (teacher_scores(teacher, corpus.docs, keep) for teacher in teachers)
+    return sum(each, numpy.zeros(corpus.targets["allowed"].shape)) / len(teachers)

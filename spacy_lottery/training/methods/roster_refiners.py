@@ -1,9 +1,6 @@
 """The label refiners of RoSTER's three stages."""
 
-from pathlib import Path
-
 import numpy
-import spacy
 import torch
 from numpy.typing import NDArray
 from spacy.language import Language
@@ -12,6 +9,7 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.corpus import Corpus, Refiner, get_ner, predict_probabilities
 from spacy_lottery.training.methods.masked_lm import augment
 from spacy_lottery.training.methods.sharpening import normalise, sharpen
+from spacy_lottery.training.teachers import teacher_scores
 
 
 def build_noise_removal(
@@ -88,5 +86,4 @@ def _check_members(members: list[str]) -> None:
 
 
 def _mean_prediction(members: list[str], corpus: Corpus) -> NDArray[numpy.float32]:
-    each = [predict_probabilities(spacy.load(Path(path)), corpus.docs) for path in members]
-    return numpy.mean(each, axis=0)
+    return numpy.mean([numpy.exp(teacher_scores(path, corpus.docs)) for path in members], axis=0)

@@ -1,0 +1,41 @@
+"""The predictions of an earlier stage's model, kept on disk for the later stages that need them."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy
+import spacy
+import torch
+from numpy.typing import NDArray
+from spacy.tokens import Doc
+
+from spacy_lottery import data
+from spacy_lottery.environment import sharers
+from spacy_lottery.training.corpus import predict_scores
+from spacy_lottery.training.folders import DONE, PREDICTIONS
+
+
+def teacher_scores(teacher: str, docs: Sequence[Doc], keep: bool = True) -> NDArray[numpy.float32]:
+    """(words, tags), from the pipeline at `teacher`.
+
+    They are kept in its stage's folder, which is cleared when that stage is redone. Processes that
+    share the pass keep nothing, since they might not all see the file in time.
+    """
+    stage = Path(teacher).parent
+    texts = json.dumps([[token.text for token in doc] for doc in docs])
+    path = stage / PREDICTIONS / f"{hashlib.sha256(texts.encode()).hexdigest()}.npy"
+    keep = keep and (stage / DONE).is_file() and sharers.get() is None
+    if keep and path.is_file():
+        try:
+            return numpy.load(path)
+        except (ValueError, EOFError):
+            raise data.DataError(path, "this file is damaged. Delete it.") from None
+    with torch.random.fork_rng([]):  # so that a stage draws the same numbers with or without a file
+        nlp = spacy.load(Path(teacher))
+    scores = numpy.concatenate([values.cpu().numpy() for values, _ in predict_scores(nlp, docs)])
+    if keep:
+        with data.replacing(path) as scratch, scratch.open("wb") as file:
+            numpy.save(file, scores)
+    return scores
