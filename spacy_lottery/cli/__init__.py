@@ -26,6 +26,8 @@ for _module in iter_modules(commands.__path__):
 
 
 def main(args: list[str] | None = None) -> None:
+    if args is None:  # the process is this command's alone
+        _start_quickly(sys.argv[1:])
     atexit.register(gc.freeze)  # spares a second of collecting torch's modules on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -35,3 +37,11 @@ def main(args: list[str] | None = None) -> None:
         if not isinstance(error, ReportedError):
             print(f"Error: {error}", file=sys.stderr)
         raise SystemExit(1) from None
+
+
+def _start_quickly(args: list[str]) -> None:
+    gc.set_threshold(50_000)  # at the default, a third of importing goes into collecting nothing
+    runs_code = any(arg.startswith(("--model", "--code", "--function", "--ray")) for arg in args)
+    if args[:1] in (["convert"], ["split"], ["inspect"], ["label"]) and not runs_code:
+        # Thinc imports PyTorch if it can, which takes longer than all the rest of spaCy.
+        sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
