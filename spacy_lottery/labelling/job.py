@@ -52,7 +52,7 @@ class LabelJob:
     filters: Mapping[str, Any]
     wrapped: bool | None
     lang: str
-    options: data.ReadOptions
+    label_map: str | None
 
     def run(self, cluster: Cluster | None, say: Callable[[str], None]) -> Summary:
         """`say` is told the sources' weights, and what was read and dropped."""
@@ -82,10 +82,14 @@ class LabelJob:
         provenance.save(self.output)
         return summary
 
+    @property
+    def _options(self) -> data.ReadOptions:
+        return data.ReadOptions(label_map=self.label_map)
+
     def _check_outputs(self) -> None:
         lists = [TermFile.parse(value).path for value in self.terms]
         sources = self.code, *lists, *self.patterns, *self.models
-        corpora = self.text, self.clean, *self.gold, self.options.label_map
+        corpora = self.text, self.clean, *self.gold, self.label_map
         for path in (self.output, Provenance.path(self.output)):
             data.check_output(path, *corpora, *sources)
 
@@ -107,8 +111,8 @@ class LabelJob:
             report=report,
         )
         check_labels({name: source.labels for name, source in sources.items()})
-        weights = weigh(sources, self.clean, nlp, self.options, say) if self.clean else None
-        gold = (doc for path in self.gold for doc in data.read_docs(path, nlp, self.options))
+        weights = weigh(sources, self.clean, nlp, self._options, say) if self.clean else None
+        gold = (doc for path in self.gold for doc in data.read_docs(path, nlp, self._options))
         provenance = Provenance.of(sources, self.lang, weights, gold)
         return Labeller(language, sources, weights), provenance
 
@@ -117,6 +121,6 @@ class LabelJob:
             yield from data.read_texts(self.text, report, wrapped=self.wrapped)
             return
         report.note(f"{self.text}: a labelled file, of which only the text is used")
-        for doc in data.stream_docs(self.text, self.lang, self.options):
+        for doc in data.stream_docs(self.text, self.lang, self._options):
             report.texts += 1
             yield doc.text

@@ -12,7 +12,7 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.labelling.sources import BATCH_SIZE, keep_longest
 from spacy_lottery.labelling.spelling import CASE_RULES, Case, drop_idle_spaces, normalise
 
-_TOKEN = ["ORTH", "SPACY", "IS_SPACE"]
+_TOKEN: list[int | str] = ["ORTH", "SPACY", "IS_SPACE"]
 
 
 class TermSource:

@@ -42,9 +42,9 @@ def run_batches(
     from spacy_lottery.workers.streaming import map_stream
 
     with cluster.connect() as workers:
-        setup = _Setup(cloudpickle.dumps(work), code and (str(code.resolve()), code.read_bytes()))
+        file = (str(code.resolve()), code.read_bytes()) if code else None
+        setup = _Setup(cloudpickle.dumps(work), file)
         with closing(map_stream(map(pickle.dumps, batches), _Worker, setup, workers)) as results:
-            del setup  # as large as the models
             yield from map(_unpack, results)
 
 

@@ -57,7 +57,7 @@ class Cluster:
             # metadata services where it runs, and no setting stops it.
             stack.enter_context(patch.object(node.Node, "start_api_server"))
             stack.callback(_shut_down, set(psutil.Process().children()))
-            # At any other level Ray Data's own actors cause a false alarm on standard error.
+            # At any other level Ray warns that Ray Data's actors cannot restart, though they can.
             os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
             place = {"address": self.address} if self.address else self._prepare_local()
             logging.getLogger("ray.data").setLevel(logging.CRITICAL)

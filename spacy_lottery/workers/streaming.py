@@ -5,6 +5,7 @@ The workers' machines may not see the input, so it reaches the dataset through a
 
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import ray
@@ -36,7 +37,7 @@ def map_stream(
         warnings.filterwarnings("ignore", "`ray_remote_args`")
         dataset = (
             ray.data.from_items([0])
-            .flat_map(_drain, fn_args=[queue], max_retries=0, **here)
+            .flat_map(partial(_drain, queue), max_retries=0, **here)
             .map(
                 _Actor,
                 fn_constructor_args=[worker, ray.put(setup)],
@@ -65,7 +66,7 @@ def map_stream(
         blocks.close()
 
 
-def _drain(_: object, queue: Queue) -> Iterator[dict[str, bytes]]:
+def _drain(queue: Queue, _: object) -> Iterator[dict[str, bytes]]:
     return ({"item": item} for item in iter(queue.get, None))
 
 

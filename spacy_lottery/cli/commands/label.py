@@ -60,7 +60,6 @@ def command(
 
     cluster = options.cluster(ray_workers, ray_address)
 
-    from spacy_lottery.data import ReadOptions
     from spacy_lottery.labelling.job import LabelJob
     from spacy_lottery.labelling.renaming import parse_renamings
 
@@ -81,7 +80,7 @@ def command(
         filters=given if use_filters else _NO_FILTERS | given,
         wrapped=wrapped,
         lang=lang,
-        options=ReadOptions(label_map=label_map),
+        label_map=label_map,
     )
     summary = job.run(cluster, print)
     print(f"\n{summary}\nWrote {summary.corpus.sentences} sentences to {output}.")
