@@ -44,10 +44,9 @@ class _Tasks:
 
     def __iter__(self) -> Iterator[list[Record]]:
         """Each task's annotations, in the order in which the tasks first came."""
+        # A window and not a join, which SQLite would run in quadratic time without an index.
         rows = self._database.execute(
-            "SELECT task, records FROM waiting"
-            " JOIN (SELECT task, min(rowid) AS first FROM waiting GROUP BY task) USING (task)"
-            " ORDER BY first, waiting.rowid"
+            "SELECT task, records FROM waiting ORDER BY min(rowid) OVER (PARTITION BY task), rowid"
         )
         for _, group in groupby(rows, itemgetter(0)):
             yield [record for _, records in group for record in pickle.loads(records)]
