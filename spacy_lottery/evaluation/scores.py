@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
@@ -47,8 +48,12 @@ def judge(predicted: Iterable[Mention], gold: Doc) -> Judged:
     lies wholly on unknown tokens can be judged neither right nor wrong, and is left out.
     """
     truth = {*mentions(gold.ents), *(Mention(*x) for x in gold.user_data.get("unaligned", ()))}
-    kept = [mention for mention in predicted if not _is_unknown(mention, gold, truth)]
-    return Judged(gold.text, sorted(truth), kept)
+    text = gold.text
+    in_truth = numpy.zeros(len(text), dtype=bool)
+    for start, end, *_ in truth:
+        in_truth[start:end] = True
+    kept = [x for x in predicted if in_truth[x.start : x.end].any() or not _is_unknown(x, gold)]
+    return Judged(text, sorted(truth), kept)
 
 
 @dataclass
@@ -122,11 +127,9 @@ def format_scores(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _is_unknown(span: Mention, gold: Doc, truth: set[Mention]) -> bool:
+def _is_unknown(span: Mention, gold: Doc) -> bool:
     tokens = gold.char_span(span.start, span.end, alignment_mode="expand")
-    if tokens is None or any(token.ent_iob for token in tokens):
-        return False
-    return not any(map(span.overlaps, truth))
+    return tokens is not None and not any(token.ent_iob for token in tokens)
 
 
 def prf(correct: int, predicted: int, gold: int) -> dict[str, float]:

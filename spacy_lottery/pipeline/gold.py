@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy
 from numpy.typing import NDArray
+from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -15,7 +16,8 @@ COVERS = "covers"
 
 def word_mask(doc: Doc) -> NDArray[numpy.bool_]:
     """Which tokens are words. The heads never see whitespace."""
-    return numpy.array([not token.text.isspace() for token in doc], dtype=bool)
+    strings = doc.vocab.strings
+    return numpy.array([not strings[x].isspace() for x in doc.to_array(ORTH).tolist()], dtype=bool)
 
 
 def allowed_tags(example: Example, labels: Sequence[str]) -> NDArray[numpy.bool_]:

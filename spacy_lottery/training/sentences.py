@@ -3,8 +3,10 @@
 from itertools import pairwise
 from typing import Any
 
+from spacy.attrs import ORTH, SPACY
 from spacy.tokens import Doc, Span
 
+from spacy_lottery.data.tokens import token_columns
 from spacy_lottery.pipeline.gold import COVERS
 from spacy_lottery.pipeline.windows import sentence_starts
 
@@ -20,8 +22,8 @@ def sentences_of(doc: Doc) -> list[Doc]:
 
 def unlabelled(doc: Doc, words: list[str] | None = None) -> Doc:
     """A copy of the tokens alone, or of other `words` in their places."""
-    spaces = [bool(token.whitespace_) for token in doc]
-    return Doc(doc.vocab, words or [token.text for token in doc], spaces)
+    own, spaces = token_columns(doc, ORTH, SPACY)
+    return Doc(doc.vocab, words or [doc.vocab.strings[x] for x in own], list(map(bool, spaces)))
 
 
 def split_sentences(doc: Doc) -> list[Doc]:
