@@ -117,7 +117,11 @@ def test_loading_needs_no_network_no_pickle_and_no_training_code(encoder, tmp_pa
     assert run.returncode == 0, run.stderr
     blank, loaded = (set(line.split()) for line in run.stdout.splitlines())
     assert blank == {"pipeline", "pipeline.factory", "training", "training.progress"}
-    assert {name.partition(".")[0] for name in loaded - blank} == {"errors", "pipeline"}
+    assert {name.partition(".")[0] for name in loaded - blank} == {
+        "environment",
+        "errors",
+        "pipeline",
+    }
 
 
 def assert_learns(nlp, optimizer):
