@@ -22,9 +22,6 @@ class Labeller:
     def __call__(self, texts: list[str]) -> Done:
         nlp, missed = self.language(), dict[str, Counter[str]]()
         for name, source in self.sources.items():
-            # A Matcher gives labels as hashes, which a renewed vocabulary would not know.
-            for label in source.labels:
-                nlp.vocab.strings.add(label)
             if isinstance(source, TermSource):
                 missed[name] = source.missed_by_case = Counter()
         docs = add_groups(list(map(nlp.tokenizer, texts)), self.sources)

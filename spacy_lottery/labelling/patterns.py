@@ -8,6 +8,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.matcher import Matcher
 from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
 
 from spacy_lottery.data import DataError, ReadReport, limits
 from spacy_lottery.data.json_values import read_json_values
@@ -23,7 +24,8 @@ class PatternSource:
     def __init__(self, path: Path, nlp: Language) -> None:
         self.path = path
         self.labels: set[str] = set()
-        self._matcher = Matcher(nlp.vocab, validate=True)
+        self._patterns: list[tuple[str, Any]] = []
+        self._matcher: Matcher | None = None
         phrases = []
         for place, label, pattern in _read_patterns(path):
             self.labels.add(label)
@@ -39,7 +41,7 @@ class PatternSource:
                 trial(nlp.make_doc("a"))
             except Exception as error:  # spaCy's schema lets through much that its Matcher fails on
                 raise DataError(place, f"cannot use this pattern: {error}") from None
-            self._matcher.add(label, [pattern])
+            self._patterns.append((label, pattern))
         if not self.labels:
             raise DataError(path, "holds no pattern. Check the file.")
         self._phrases = TermSource(phrases, "exact")
@@ -49,13 +51,21 @@ class PatternSource:
             yield keep_longest([*self._token_matches(doc), *self._phrases.matches(doc)])
 
     def _token_matches(self, doc: Doc) -> Iterator[Span]:
-        if not len(self._matcher):
+        if not self._patterns:
             return
         # A line break is a token to the Matcher, and would cut a match in two.
         kept = [token.i for token in doc if not token.is_space]
-        for label, start, end in self._matcher(bare_copy(doc, kept)):
+        for label, start, end in self._matcher_for(doc.vocab)(bare_copy(doc, kept)):
             if start < end:
                 yield Span(doc, kept[start], kept[end - 1] + 1, label)
+
+    def _matcher_for(self, vocab: Vocab) -> Matcher:
+        """A Matcher looks words and labels up in its own vocabulary, which `label` renews."""
+        if self._matcher is None or self._matcher.vocab is not vocab:  # type: ignore[attr-defined]
+            self._matcher = Matcher(vocab, validate=False)
+            for label, pattern in self._patterns:
+                self._matcher.add(label, [pattern])
+        return self._matcher
 
 
 def _most_repeats(pattern: list[Any]) -> int:

@@ -87,8 +87,9 @@ def test_registered_function(label, cli, write):
 
 
 def test_the_vocabulary_is_renewed_and_changes_nothing(cli, write, saved, monkeypatch):
-    write("text.txt", "".join(f"Ada{i} gave ada {i} mg in Paris\n" for i in range(40)))
-    write("p.jsonl", jsonl({"label": "DOSE", "pattern": [{"like_num": True}, {"lower": "mg"}]}))
+    write("text.txt", "".join(f"Ada{i} gave ada {i} mg in Paris {i} u{i}\n" for i in range(40)))
+    unit = {"lower": {"REGEX": {"IN": ["^mg$"]}}}  # this looks each word up in the vocabulary
+    write("p.jsonl", jsonl({"label": "DOSE", "pattern": [{"like_num": True}, unit]}))
     words = []
     spacy.registry.misc("watch", func=lambda doc: words.append("Ada0" in doc.vocab.strings))
     args = "text.txt", "out.spacy", "--terms=terms", "--patterns=p.jsonl", "--function=watch"
