@@ -89,13 +89,13 @@ class Run:
         use_gpu(gpu_id)
         stamps = self._stamps()
         pending = self._pending(stamps)
-        for step in self._starts() if pending or until == "init-model" else ():
-            if step not in pending and not (step.folder / "model").exists():
-                step.run(gpu_id, lambda line: None)
+        needed = self._starts() if pending or until == "init-model" else []
         steps = [s for s in self.plan.steps if PHASES.index(s.phase) <= PHASES.index(until)]
         for step in steps:
             stamp = stamps[step.name]
             if step not in pending:
+                if step in needed and not (step.folder / "model").exists():  # see `trim`
+                    step.run(gpu_id, lambda line: None)
                 log(f"{step.name}: up to date")
                 continue
             log(f"\n[{step.name}]")

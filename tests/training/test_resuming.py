@@ -1,6 +1,7 @@
 import json
 import re
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,14 @@ def test_a_teacher_predicts_once_and_its_kept_labels_change_nothing(
     train(*short, recipe=recipe)
     assert len(passes) == 4
     assert results(tmp_path / "run") == first
+
+
+def test_a_trimmed_pipeline_is_made_again_after_the_stage_that_it_comes_from(train, tmp_path):
+    args = "--set=*.budget.limit=8", "--set=recipe.mlm_epochs=1"
+    train(*args, recipe="needle")
+    shutil.rmtree(tmp_path / "run" / "stages" / "mlm")
+    output = train(*args, recipe="needle")
+    assert "[mlm]" in output and "finetune: up to date" in output
 
 
 def test_a_checkpoint_serves_only_the_same_work(train, interrupt, tmp_path):
