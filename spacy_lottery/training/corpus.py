@@ -40,6 +40,7 @@ class Corpus:
     sources: for each sentence, the index of the file that it came from.
     numbers: for each sentence, its place in that file.
     epoch_size: how many sentences make an epoch. Those of `replay` come after them.
+    earlier_steps: how many steps the stage made before this part of its corpus.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class Corpus:
         self.lengths = numpy.array([len(rows) for rows in allowed])
         self.starts = self.lengths.cumsum() - self.lengths
         self.epoch_steps = math.ceil(self.epoch_size / batch_size)
+        self.earlier_steps = 0
         self.random = numpy.random.default_rng(seed)
         self._to_read: list[list[int]] = []
         self._to_replay: list[int] = []

@@ -33,7 +33,6 @@ class Feed:
     corpus: Corpus | None = None
     step: int = 0
     part: int | None = None  # of the stream, unless the corpus is all of it
-    part_start: int = 0  # the step at which that was loaded
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
         stream = self.stream = self.stream or self.open(nlp)
@@ -52,14 +51,14 @@ class Feed:
             self.corpus = None
             gc.collect()  # documents with span groups are cycles
         self.corpus = self.stream.whole() if part is None else self.stream.part(part)
-        self.part, self.part_start = part, self.step
+        self.part, self.corpus.earlier_steps = part, self.step
 
     def _examples(self, nlp: Language) -> Iterator[Example]:
         corpus = self.corpus
         assert corpus is not None
         for batch in corpus.batches():
             if self.refiner:
-                self.refiner(nlp, corpus, self.step - self.part_start)
+                self.refiner(nlp, corpus, self.step - corpus.earlier_steps)
             self.step += 1
             examples = [example for index in batch for example in corpus.examples(index)]
             examples[-1].reference.user_data[_ENDS_BATCH] = True
@@ -67,14 +66,14 @@ class Feed:
 
     def state_dict(self) -> dict[str, Any]:
         assert self.corpus is not None
-        place = {"step": self.step, "part": self.part, "part_start": self.part_start}
+        place = {"step": self.step, "part": self.part, "part_start": self.corpus.earlier_steps}
         return place | {"corpus": self.corpus.state_dict()}
 
     def load_state_dict(self, nlp: Language, state: dict[str, Any]) -> None:
         self.stream = self.open(nlp)
         self._load(state.get("part"))
-        self.step, self.part_start = state["step"], state.get("part_start", 0)
         assert self.corpus is not None
+        self.step, self.corpus.earlier_steps = state["step"], state.get("part_start", 0)
         self.corpus.load_state_dict(state["corpus"])
 
 

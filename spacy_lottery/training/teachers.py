@@ -26,7 +26,9 @@ def teacher_scores(teacher: str, docs: Sequence[Doc], keep: bool = True) -> NDAr
     stage = Path(teacher).parent
     texts = json.dumps([[token.text for token in doc] for doc in docs])
     path = stage / PREDICTIONS / f"{hashlib.sha256(texts.encode()).hexdigest()}.npy"
-    keep = keep and (stage / DONE).is_file() and sharers.get() is None
+    # `spacy train` may have put other pipelines beside the stage's own.
+    is_result = Path(teacher).name == "model" and (stage / DONE).is_file()
+    keep = keep and is_result and sharers.get() is None
     if keep and path.is_file():
         try:
             return numpy.load(path)

@@ -11,7 +11,9 @@ from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.gold import COVERS
 from spacy_lottery.pipeline.windows import MASK
 from spacy_lottery.training.corpus import Corpus
+from spacy_lottery.training.folders import DONE
 from spacy_lottery.training.methods import masked_lm, needle, roster_refiners
+from spacy_lottery.training.teachers import teacher_scores
 
 
 def make_corpus(*files):
@@ -97,6 +99,23 @@ def test_noise_removal(saved, predicting):
     refine(saved["a"][0], corpus, 2)
     assert corpus.targets["keep_entity"].tolist() == [True] * 4 + [False, True]
     assert corpus.targets["keep_type"][:4].tolist() == [False, True, True, False]
+
+
+def test_a_later_part_has_its_noise_removed_from_its_first_step(saved, predicting):
+    corpus = make_corpus(["a b"])
+    corpus.earlier_steps = 7
+    predicting([(0.1, 0.5), (0.9, 0.5)])
+    part("misc", "noise_removal", drop_o=0.0)(saved["a"][0], corpus, 0)
+    assert corpus.targets["keep_entity"].tolist() == [True, False]
+
+
+def test_only_a_stages_own_model_has_its_predictions_kept(saved, tmp_path):
+    corpus = make_corpus(SENTENCES)
+    (tmp_path / DONE).touch()
+    for name, key in (("model", "a"), ("model-last", "b")):
+        (tmp_path / name).symlink_to(saved[key][1])
+        found = numpy.exp(teacher_scores(str(tmp_path / name), corpus.docs))
+        assert_allclose(found, probabilities(saved[key][0], corpus), atol=1e-4)
 
 
 def test_an_uncovered_type_casts_no_doubt_on_o(saved, predicting):

@@ -68,6 +68,7 @@ def test_a_refiner_gets_one_mixed_part_at_a_time(paths):
 
     epoch(read_epochs(paths[0], 4, 0, refiner, replay=paths[1]))
     assert [part.epoch_size for part in parts] == [48, 48, 48, 46]
+    assert [part.earlier_steps for part in parts] == [0, 12, 24, 36]
     for part in parts:
         own = part.numbers[: part.epoch_size]
         assert own.min() < 63 and own.max() > 127

@@ -28,7 +28,8 @@ def build_noise_removal(
         in_entity = ~allowed[:, 0]
         if step == 0:
             allowed[~in_entity & (corpus.random.random(len(allowed)) < drop_o)] = True
-        elif step % min(corpus.steps(every_epochs), 200) == 0:
+        # An untrained model's doubt says nothing, but a later part meets a trained one.
+        if step + corpus.earlier_steps and step % min(corpus.steps(every_epochs), 200) == 0:
             p = predict_probabilities(nlp, corpus.docs)
             tags = get_ner(nlp).head.own_tags(torch.from_numpy(allowed)).numpy()  # type: ignore[operator]
             types = tags[:, 1:].argmax(1)
