@@ -10,9 +10,11 @@ def remarks(plan: Plan) -> Iterator[str]:
     for role in sorted(labels.keys() - plan.used - {"test"}):
         yield f"The {settings.recipe} recipe does not use the {role} data."
     if {"clean", "weak"} <= plan.used and (odd := {*labels["weak"]} - {*labels["clean"]}):
+        relabels = str(settings.recipe).startswith("relabel")
+        fate = "only the weak labels teach" if relabels else "fine-tuning will unlearn"
         yield (
-            f"Warning: the clean data has no {', '.join(sorted(odd))}, so fine-tuning will "
-            "unlearn that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
+            f"Warning: the clean data has no {', '.join(sorted(odd))}, so {fate} "
+            "that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
         )
     for role in ("dev", "test"):
         if odd := {*labels.get(role, ())} - {*plan.labels}:
