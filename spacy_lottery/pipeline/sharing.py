@@ -93,8 +93,8 @@ def _sum_gradients(group: dist.ProcessGroup, parameters: Sequence[Tensor]) -> No
         if kind == 2:
             parameter.grad = _sum_rows(group, parameter)
         elif kind == 1:
-            own = parameter.grad
-            parameter.grad = torch.zeros_like(parameter) if own is None else own.float()
+            if parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
             dense.append(parameter.grad)
     for bucket in parts(dense, Tensor.numel, _BUCKET):
         flat = torch.cat([gradient.reshape(-1) for gradient in bucket])

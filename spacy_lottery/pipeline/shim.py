@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from spacy_lottery.pipeline import attention
 from spacy_lottery.pipeline.checkpoint import Checkpoint
 from spacy_lottery.pipeline.dropout import PooledDropout
-from spacy_lottery.pipeline.linear import FastLinear
 
 # The model types whose joined pass is tested against their plain one. Others run in buckets.
 PACKED_TYPES = (
@@ -33,7 +32,28 @@ def has_bf16(device: torch.device) -> bool:
     return False
 
 
-_FASTER: dict[type, type] = {nn.Linear: FastLinear, nn.Dropout: PooledDropout}
+class _CachingLinear(nn.Linear):
+    """Keeps its bf16 weights between predictions, where autocast would cast them on every call."""
+
+    cast: Tensor | None = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or not torch.is_autocast_enabled(input.device.type):
+            return super().forward(input)
+        if self.cast is None or self.cast.device != input.device:
+            self.cast = self.weight.to(torch.bfloat16)
+            if input.is_cpu:  # oneDNN would rearrange the weights for each product
+                self.cast = torch.ops.mkldnn._reorder_linear_weight(self.cast)
+        if not input.is_cpu:
+            return nn.functional.linear(input, self.cast, self.bias)
+        bias = None if self.bias is None else self.bias.bfloat16()
+        return torch.ops.mkldnn._linear_pointwise(input.bfloat16(), self.cast, bias, "none", [], "")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cast": None}  # oneDNN's tensors cannot be copied or pickled
+
+
+_FASTER: dict[type, type] = {nn.Linear: _CachingLinear, nn.Dropout: PooledDropout}
 
 
 class EncoderShim(PyTorchShim):
@@ -48,12 +68,9 @@ class EncoderShim(PyTorchShim):
     def load(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         model = self._model = checkpoint.model.to(get_torch_default_device())
-        packed = model.config.model_type in PACKED_TYPES
         for module in model.modules():
             module.__class__ = _FASTER.get(type(module), type(module))
-            if isinstance(module, FastLinear):
-                module.once_a_pass = packed
-        if packed:
+        if model.config.model_type in PACKED_TYPES:
             model.config._attn_implementation = attention.NAME
         model.get_input_embeddings().sparse = True
 
@@ -115,7 +132,7 @@ class EncoderShim(PyTorchShim):
 
     def finish_update(self, optimizer: Optimizer) -> None:
         for module in self._model.modules():
-            if isinstance(module, FastLinear):
+            if isinstance(module, _CachingLinear):
                 module.cast = None
         for name, parameter in self._model.named_parameters():
             weights, gradient, parameter.grad = parameter.data, parameter.grad, None
@@ -124,7 +141,7 @@ class EncoderShim(PyTorchShim):
             if gradient.is_sparse and getattr(optimizer, "takes_rows", False):
                 self._update_rows(optimizer, name, weights, gradient)
             else:
-                step(optimizer, (self.id, name), weights, gradient.to_dense().float())
+                step(optimizer, (self.id, name), weights, gradient.to_dense())
 
     def _update_rows(
         self, optimizer: Optimizer, name: str, weights: Tensor, gradient: Tensor
