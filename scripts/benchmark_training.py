@@ -109,36 +109,28 @@ def hugging_face(task: Task) -> Side:
     return encode, update
 
 
-# Our training asks glibc to keep freed memory, and any other loop could do that too.
-SIDES = {
-    "spacy-lottery": (ours, True),
-    "Hugging Face": (hugging_face, False),
-    "Hugging Face, glibc tuned": (hugging_face, True),
-    "stock spaCy": (stock, False),
-}
+SIDES = {"spacy-lottery": ours, "Hugging Face": hugging_face, "stock spaCy": stock}
 
 
 def draw(docs: list[Doc], encoder: str, batch_size: int, steps: int) -> list[Doc]:
-    """Sentences to warm up on, then evenly spaced batches of the corpus sorted by length."""
+    """Evenly spaced batches of the corpus sorted by length."""
     pieces = AutoTokenizer.from_pretrained(encoder).tokenize
     ranked = sorted(docs, key=lambda doc: len(pieces(" ".join(token.text for token in doc))))
     starts = [(2 * i + 1) * (len(docs) - batch_size) // (2 * steps) for i in range(steps)]
-    timed = [doc for start in starts for doc in ranked[start : start + batch_size]]
-    return random.Random(0).sample(docs, WARM_UP * batch_size) + timed
+    return [doc for start in starts for doc in ranked[start : start + batch_size]]
 
 
 def measure(side: str, task: Task, batch_size: int) -> dict[str, float]:
-    build, tunes_glibc = SIDES[side]
-    if tunes_glibc:
-        keep_freed_memory()
-    prepare, update = build(task)
-    warm_up, timed = task.docs[: WARM_UP * batch_size], task.docs[WARM_UP * batch_size :]
-    if build is ours:
-        random.Random(0).shuffle(timed)
-    batches = list(map(prepare, minibatch(timed, batch_size)))
-    random.Random(0).shuffle(batches)
-    _seconds(lambda: [update(prepare(docs)) for docs in minibatch(warm_up, batch_size)])
-    speed = sum(map(len, timed)) / _seconds(lambda: list(map(update, batches)))
+    keep_freed_memory()  # as our training does, and any other loop could
+    prepare, update = SIDES[side](task)
+    docs = task.docs
+    if SIDES[side] is ours:
+        docs = random.Random(0).sample(docs, len(docs))
+    groups = sorted(minibatch(docs, batch_size), key=lambda group: -sum(map(len, group)))
+    # On the largest batches, so that no side is timed while it gets its memory from the system.
+    _seconds(lambda: [update(prepare(group)) for group in groups[:WARM_UP]])
+    batches = list(map(prepare, random.Random(0).sample(groups, len(groups))))
+    speed = sum(map(len, docs)) / _seconds(lambda: list(map(update, batches)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else KiB
     return {"speed": speed, "gigabytes": peak * (1 if sys.platform == "darwin" else 1024) / 1e9}
 
@@ -187,7 +179,7 @@ def main(
     if side:
         print(json.dumps(measure(side, task, batch_size)))
         return
-    runs: dict[str, list[dict[str, float]]] = {name: [] for name in [*SIDES][: 3 + with_stock]}
+    runs: dict[str, list[dict[str, float]]] = {name: [] for name in [*SIDES][: 2 + with_stock]}
     for name in [*runs] * rounds:
         command = [sys.executable, *sys.argv, "--side", name]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -196,7 +188,7 @@ def main(
     results["matrix limit"] = matrix_limit(task)
     for name, result in results.items():
         ratio = results["spacy-lottery"]["speed"] / result["speed"]
-        print(f"{name:26}{result['speed']:8.0f} words/s   ours is {ratio:.2f} times that")
+        print(f"{name:14}{result['speed']:8.0f} words/s   ours is {ratio:.2f} times that")
     if output:
         settings = {"batch_size": batch_size, "steps": steps, "bf16": task.bf16}
         threads = torch.get_num_threads()
