@@ -31,7 +31,7 @@ from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokeni
 from spacy_lottery import data
 from spacy_lottery.lottery.adam import build_adam
 from spacy_lottery.pipeline.shim import has_bf16
-from spacy_lottery.training.feed import keep_freed_memory
+from spacy_lottery.training.memory import keep_few_kernels, keep_freed_memory
 from spacy_lottery.training.pipelines import model_config
 
 WARM_UP = 2
@@ -47,6 +47,7 @@ class Task:
 
 
 def ours(task: Task) -> Side:
+    keep_few_kernels()
     overrides = {"components.transformer.model.bf16": task.bf16}
     config = model_config(encoder=task.encoder, overrides=overrides)
     return _spacy_side(load_model_from_config(config, auto_fill=True), build_adam(3e-5), task)

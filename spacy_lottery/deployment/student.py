@@ -25,7 +25,7 @@ from spacy_lottery.pipeline.shim import EncoderShim
 from spacy_lottery.pipeline.windows import Windows
 from spacy_lottery.training.budget import warmup_linear
 from spacy_lottery.training.corpus import get_encoder, get_ner
-from spacy_lottery.training.feed import keep_freed_memory
+from spacy_lottery.training.memory import keep_freed_memory
 from spacy_lottery.training.methods.sharpening import divergence
 
 _WORDS, _MOST_EPOCHS = 150_000, 4

@@ -1,8 +1,6 @@
 """What a stage's config hands to spaCy's loop: readers, the batcher and the loss callback."""
 
-import ctypes
 import gc
-import platform
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +11,7 @@ from spacy.training import Example
 from spacy_lottery.pipeline.component import Loss, likelihood
 from spacy_lottery.training.corpus import Corpus, get_ner
 from spacy_lottery.training.files import Paths, Sentences, open_sentences
+from spacy_lottery.training.memory import keep_few_kernels, keep_freed_memory
 from spacy_lottery.training.sentences import unlabelled
 from spacy_lottery.training.streaming import Stream
 
@@ -127,6 +126,7 @@ def use_loss(loss: Callable) -> Callable[[Language, dict[str, Any]], None]:
         if progress["step"] == 0:
             get_ner(nlp).loss = loss
             keep_freed_memory()
+            keep_few_kernels()
 
     return before_update
 
@@ -134,12 +134,3 @@ def use_loss(loss: Callable) -> Callable[[Language, dict[str, Any]], None]:
 def build_likelihood() -> Loss:
     """The head's own negative log-likelihood."""
     return likelihood
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the kernel, and faulting it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        m_trim_threshold, m_mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(m_mmap_max, 0)
-        libc.mallopt(m_trim_threshold, 2**31 - 1)

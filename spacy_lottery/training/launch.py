@@ -11,6 +11,7 @@ from spacy_lottery import data
 from spacy_lottery.environment import import_code, use_gpu
 from spacy_lottery.training.folders import RECORD, claim
 from spacy_lottery.training.loop import Stage, train_stage
+from spacy_lottery.training.memory import keep_few_kernels
 from spacy_lottery.training.team import is_launched, meet, tell
 
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ def launch(folder: Path, gpu_id: int, work: Callable[[int], Result]) -> Result:
 
     Under torchrun only rank 0 does. The others join each stage that it trains, and get its result.
     """
+    keep_few_kernels()  # before the time estimate or a teacher multiplies anything
     if not is_launched():
         with claim(folder):
             return work(gpu_id)
