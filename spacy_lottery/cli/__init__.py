@@ -40,7 +40,7 @@ def main(args: list[str] | None = None) -> None:
 
 
 def _start_quickly(args: list[str]) -> None:
-    gc.set_threshold(50_000)  # at the default, a third of importing goes into collecting nothing
+    gc.set_threshold(50_000)  # at the default, imports set off many useless collections
     runs_code = any(arg.startswith(("--model", "--code", "--function", "--ray")) for arg in args)
     if args[:1] in (["convert"], ["split"], ["inspect"], ["label"]) and not runs_code:
         # Thinc imports PyTorch if it can, which takes longer than all the rest of spaCy.

@@ -32,9 +32,8 @@ class Stream:
         ]
         total = sum(len(block) for _, block in self._blocks)
         batches = math.ceil(total / self.batch_size / math.ceil(total / PART))
-        self._size = (
-            batches * self.batch_size
-        )  # so that an epoch has the steps that a budget counts
+        # Whole batches, so that an epoch has the steps that a budget counts.
+        self._size = batches * self.batch_size
         self.parts = math.ceil(total / self._size)
 
     def whole(self) -> Corpus:

@@ -23,13 +23,8 @@ def teacher_scores(teacher: str, docs: Sequence[Doc], keep: bool = True) -> NDAr
     They are kept in its stage's folder, which is cleared when that stage is redone. Processes that
     share the pass keep nothing, since they might not all see the file in time.
     """
-    stage = Path(teacher).parent
-    texts = json.dumps([[token.text for token in doc] for doc in docs])
-    path = stage / PREDICTIONS / f"{hashlib.sha256(texts.encode()).hexdigest()}.npy"
-    # `spacy train` may have put other pipelines beside the stage's own.
-    is_result = Path(teacher).name == "model" and (stage / DONE).is_file()
-    keep = keep and is_result and sharers.get() is None
-    if keep and path.is_file():
+    path = _place(Path(teacher), docs) if keep and sharers.get() is None else None
+    if path and path.is_file():
         try:
             return numpy.load(path)
         except (ValueError, EOFError):
@@ -37,7 +32,15 @@ def teacher_scores(teacher: str, docs: Sequence[Doc], keep: bool = True) -> NDAr
     with torch.random.fork_rng([]):  # so that a stage draws the same numbers with or without a file
         nlp = spacy.load(Path(teacher))
     scores = numpy.concatenate([values.cpu().numpy() for values, _ in predict_scores(nlp, docs)])
-    if keep:
+    if path:
         with data.replacing(path) as scratch, scratch.open("wb") as file:
             numpy.save(file, scores)
     return scores
+
+
+def _place(teacher: Path, docs: Sequence[Doc]) -> Path | None:
+    """None for any pipeline but a stage's own, such as those that `spacy train` puts beside it."""
+    if teacher.name != "model" or not (teacher.parent / DONE).is_file():
+        return None
+    texts = json.dumps([[token.text for token in doc] for doc in docs])
+    return teacher.parent / PREDICTIONS / f"{hashlib.sha256(texts.encode()).hexdigest()}.npy"
