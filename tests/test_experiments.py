@@ -44,7 +44,7 @@ def test_a_cell_has_the_mean_the_spread_and_the_seeds_that_are_missing(tmp_path)
     assert "| old" not in page and page.endswith("|\n\nText\n")
     plot_corruption(Results(tmp_path), tmp_path / "plot.svg")
     assert not (tmp_path / "plot.svg").exists()
-    (tmp_path / "conll03,weak_size=4000,seed=0.json").write_text(json.dumps(result))
+    (tmp_path / "conll03,weak_size=2000,seed=0.json").write_text(json.dumps(result))
     plot_corruption(Results(tmp_path), tmp_path / "plot.svg")
     assert ">default<" in (tmp_path / "plot.svg").read_text()
 

@@ -55,7 +55,8 @@ def _drawn(run: Experiment, data_dir: str) -> dict[str, list[Doc]]:
     assets = srsly.read_yaml("project.yml")["assets"]
     files = verified_files(run.dataset, data_dir, assets)
     corpora = draw_corpora(run.dataset, files, run.clean_size, run.weak_size, run.seed)
-    if run.recipe == "controster":  # weak text that no clean set holds, so that one backbone serves
+    # Weak text that no clean set holds, so that one backbone serves them all.
+    if run.recipe == "controster" or run.clean_size:
         largest = draw_corpora(run.dataset, files, COVID_SIZES[-1], run.weak_size, run.seed)
         corpora["weak"] = largest["weak"]
     return corpora

@@ -43,9 +43,8 @@ class Experiment:
         return asdict(self)
 
 
-WIKIGOLD, CONLL, COVID, BC5CDR, ONTONOTES = map(
-    Experiment, ("wikigold", "conll03", "covidnews", "bc5cdr", "ontonotes")
-)
+WIKIGOLD, ONTONOTES = Experiment("wikigold"), Experiment("ontonotes")
+CONLL, COVID, BC5CDR = (Experiment(x, weak_size=5000) for x in ("conll03", "covidnews", "bc5cdr"))
 COVID_SIZES = (0, 500, 1000, 2100)
 
 # Row title: its runs with the default recipe, and the best published F1.
@@ -67,10 +66,9 @@ MASK_DATA = {
 }
 CORRUPTIONS = (0.0, 0.2, 0.4, 0.6)
 CORRUPTED = {
-    "default": CONLL.but(weak_size=4000),
-    "default, no mask": CONLL.but(weak_size=4000, mask="none"),
-    "`lottery`": CONLL.but(weak_size=4000, recipe="lottery", mask="soft"),
-    "`lottery`, no mask": CONLL.but(weak_size=4000, recipe="lottery", mask="none"),
+    "default": CONLL.but(weak_size=2000),
+    "`lottery`": CONLL.but(weak_size=2000, recipe="lottery", mask="soft"),
+    "`lottery`, no mask": CONLL.but(weak_size=2000, recipe="lottery", mask="none"),
 }
 # Backbone: its run, and the F1 for each of COVID_SIZES in Table 8 of Ficek et al.
 BACKBONES = {

@@ -17,6 +17,7 @@ from experiments.stock import train_stock
 from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.api import train
+from spacy_lottery.training.estimate import multiply_adds_per_second
 from spacy_lottery.training.run import Run
 
 WORK = Path("training", "experiments")
@@ -55,6 +56,7 @@ def _run_if_missing(run: Experiment, data_dir: str, folder: Path, result: Path) 
         "settings": run.settings(),
         "commit": subprocess.check_output(commit, text=True).strip(),
         "machine": platform.machine(),
+        "matrix_gflops": round(2 * multiply_adds_per_second() / 1e9),  # what the times depend on
         "threads": torch.get_num_threads(),
     }
     start = perf_counter(), process_time()

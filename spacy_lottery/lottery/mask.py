@@ -28,7 +28,7 @@ class Mask:
         """The share that is not safe in each layer and in "all". Ties can make it differ from p."""
         masked: Counter[str] = Counter()
         sizes: Counter[str] = Counter()
-        for name in sorted(self.safe, key=_layer_number):
+        for name in sorted(self.safe, key=layer_number):
             for part in (_part(name), "all"):
                 masked[part] += self.safe[name].numel() - int(self.safe[name].count_nonzero())
                 sizes[part] += self.safe[name].numel()
@@ -76,7 +76,7 @@ def make_mask(
     """
     check_mask_settings(kind, ranking, ratio)
     safe = {name: torch.ones(x.shape, dtype=torch.bool) for name, x in scores.items()}
-    ranked = [name for name in sorted(scores) if ranking == "global" or _layer_number(name) >= 0]
+    ranked = [name for name in sorted(scores) if ranking == "global" or layer_number(name) >= 0]
     if not ranked:
         raise LotteryError("This encoder has no numbered layers: use the global ranking")
     if kind == "random":
@@ -91,12 +91,12 @@ def make_mask(
     return Mask(safe, KINDS[kind])
 
 
-def _layer_number(name: str) -> int:
+def layer_number(name: str) -> int:
     match = re.search(r"\.(\d+)\.", name)
     return int(match[1]) if match else -1
 
 
 def _part(name: str) -> str:
-    if _layer_number(name) >= 0:
-        return f"layer {_layer_number(name)}"
+    if layer_number(name) >= 0:
+        return f"layer {layer_number(name)}"
     return "embeddings" if "embed" in name else "other"

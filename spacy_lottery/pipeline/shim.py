@@ -33,12 +33,13 @@ def has_bf16(device: torch.device) -> bool:
 
 
 class _CachingLinear(nn.Linear):
-    """Keeps its bf16 weights between predictions, where autocast would cast them on every call."""
+    """Keeps its bf16 weights while it is not learning. Autocast would cast them on every call."""
 
     cast: Tensor | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not torch.is_autocast_enabled(input.device.type):
+        learning = torch.is_grad_enabled() and (self.weight.requires_grad or input.requires_grad)
+        if learning or not torch.is_autocast_enabled(input.device.type):
             return super().forward(input)
         if self.cast is None or self.cast.device != input.device:
             self.cast = self.weight.to(torch.bfloat16)
@@ -132,7 +133,7 @@ class EncoderShim(PyTorchShim):
 
     def finish_update(self, optimizer: Optimizer) -> None:
         for module in self._model.modules():
-            if isinstance(module, _CachingLinear):
+            if isinstance(module, _CachingLinear) and module.weight.requires_grad:
                 module.cast = None
         for name, parameter in self._model.named_parameters():
             weights, gradient, parameter.grad = parameter.data, parameter.grad, None

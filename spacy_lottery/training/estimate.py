@@ -18,13 +18,14 @@ from spacy_lottery.training.plan import Plan
 from spacy_lottery.training.steps import Step, Train
 
 # Fitted to runs of roberta-base, in multiply-adds for each weight of the encoder's layers.
-_TRAINED_WORD, _READ_WORD, _STEP, _LOADING = 5.8, 2.0, 700.0, 30_000.0
+_TRAINED_WORD, _FROZEN_WORD, _READ_WORD = 5.8, 1.5, 2.0
+_STEP, _LOADING = 700.0, 30_000.0
 
 
 def describe_plan(pending: list[Step], weights: int, on_cpu: bool) -> str:
     """A line for each stage. Times are for a CPU that has no other work."""
     stages = [step for step in pending if isinstance(step, Train)]
-    unit = weights / _multiply_adds_per_second()
+    unit = weights / multiply_adds_per_second()
     width, total, lines = max(len(step.name) for step in pending), 0.0, ["To be trained:"]
     for step in stages:
         steps, sentences, work = _work(step)
@@ -48,7 +49,9 @@ def _work(step: Train) -> tuple[int, int, float]:
     refiner = reader.get("refiner") or {}
     models = refiner.get("teachers") or refiner.get("members")
     passes = len(models) if isinstance(models, list) else bool(refiner)
-    each_step = batch * length * _TRAINED_WORD + _STEP
+    frozen = (config["training"].get("before_update") or {}).get("frozen", 0.0)
+    each_step = (1 - frozen) * (batch * length * _TRAINED_WORD + _STEP)
+    each_step += frozen * batch * length * _FROZEN_WORD
     work = (steps + 1) * each_step + passes * sentences * length * _READ_WORD + _LOADING
     return steps + 1, sentences, work
 
@@ -71,7 +74,7 @@ def layer_weights(plan: Plan) -> int:
 
 
 @cache
-def _multiply_adds_per_second() -> float:
+def multiply_adds_per_second() -> float:
     kind = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
     words, weights = torch.ones(256, 768, dtype=kind), torch.ones(3072, 768, dtype=kind)
     times = []

@@ -8,9 +8,11 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 
+from spacy_lottery.errors import LotteryError
 from spacy_lottery.pipeline.component import Loss, likelihood
-from spacy_lottery.training.corpus import Corpus, get_ner
+from spacy_lottery.training.corpus import Corpus, get_encoder, get_ner
 from spacy_lottery.training.files import Paths, Sentences, open_sentences
+from spacy_lottery.training.freezing import freeze
 from spacy_lottery.training.memory import keep_few_kernels, keep_freed_memory
 from spacy_lottery.training.sentences import unlabelled
 from spacy_lottery.training.streaming import Stream
@@ -119,12 +121,19 @@ def batch_as_read() -> Callable[[Iterable[Any]], Iterator[list[Any]]]:
     return batch
 
 
-def use_loss(loss: Callable) -> Callable[[Language, dict[str, Any]], None]:
-    """Give the component its loss. The config cannot: spaCy ignores a sourced one's settings."""
+def use_loss(loss: Callable, frozen: float = 0.0) -> Callable[[Language, dict[str, Any]], None]:
+    """Give the component its loss, and freeze the lowest `frozen` share of the encoder's layers.
+
+    The components' own blocks cannot: spaCy ignores a sourced one's settings.
+    """
+    if not 0 <= frozen < 1:
+        raise LotteryError(f"frozen is a share of the layers, from 0 to under 1, got {frozen}")
 
     def before_update(nlp: Language, progress: dict[str, Any]) -> None:
         if progress["step"] == 0:
             get_ner(nlp).loss = loss
+            if frozen:
+                freeze(get_encoder(nlp).transformer, frozen)
             keep_freed_memory()
             keep_few_kernels()
 

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from spacy_lottery.pipeline import attention, shim
 from spacy_lottery.pipeline.dropout import PooledDropout, dropout
+from spacy_lottery.training.freezing import freeze
 
 LENGTHS = [7, 60, 1, 19, 33, 7, 14]
 # Large initial weights make attention far from uniform, so that a wrong mask shows.
@@ -68,6 +69,24 @@ def test_outputs_and_gradients_match_the_plain_pass(tmp_path, model_type):
 @pytest.fixture
 def any_bf16(monkeypatch):
     monkeypatch.setattr(shim, "has_bf16", lambda device: True)
+
+
+@pytest.mark.usefixtures("any_bf16")
+@pytest.mark.parametrize("model_type", [*shim.PACKED_TYPES, "deberta-v2"])
+def test_freezing_leaves_the_upper_layers_gradients_as_they_were(tmp_path, model_type):
+    model = load(save_encoder(tmp_path, model_type, **SETTINGS.get(model_type, {})))
+    without_dropout(model.transformer)
+    ids, gradients = random_ids(), []
+    d_hidden = torch.randn(len(ids), 32, generator=torch.Generator().manual_seed(1))
+    for share in (0.0, 0.5):
+        freeze(model.transformer, share)
+        model.transformer.zero_grad()
+        model.shim.encode(ids, LENGTHS, train=True, bf16=True).backward(d_hidden)
+        named = model.transformer.named_parameters()
+        gradients.append({name: x.grad for name, x in named if x.grad is not None})
+    whole, upper = gradients
+    assert upper.keys() == {name for name in whole if ".0." not in name and "embed" not in name}
+    assert_close(upper, {name: whole[name] for name in upper}, atol=0.1, rtol=0.05)
 
 
 @pytest.mark.usefixtures("any_bf16")

@@ -21,18 +21,22 @@ from spacy_lottery.training.teachers import teacher_scores
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
 _NEVER = -1e4
-_SELF_TRAINING = {
-    "budget.batch_size": 32,
-    "budget.steps_factor": 3.5,
-    "budget.min_epochs": 1.0,
-    "budget.limit": 5000,
-}
+_RATE = 5e-5  # with no layer frozen
+_WEAK_STEPS = 2.5
+_SELF_TRAINED = 5000  # sentences, at most
 
 
-def relabel(plan: Plan) -> str:
+def relabel(plan: Plan, frozen: float = 0.5) -> str:
+    """frozen: the share of the encoder's layers, from the lowest, that no stage trains."""
     plan.default_mask = "soft"
     start = plan.init(plan.head("softmax"))
-    first = plan.train("clean", start)
+    # Fewer layers must each move further, and most of all from the pretrained weights.
+    from_start, from_trained = _RATE * (1 + 6 * frozen), _RATE * (1 + 2 * frozen)
+    # Replay passes over a large clean set again, so one epoch is enough in its own stages.
+    on_clean = {"budget.min_epochs": 1.0}
+    if frozen:
+        on_clean["training.before_update.frozen"] = frozen
+    on_weak = on_clean | {"budget.batch_size": 32, "budget.steps_factor": _WEAK_STEPS}
 
     def taught_by(teachers: list[str], **settings: float) -> Block:
         return {
@@ -40,14 +44,16 @@ def relabel(plan: Plan) -> str:
             "replay": "clean",
             "loss": {"@losses": "spacy_lottery.cross_entropy.v1"},
             "refiner": {"@misc": "spacy_lottery.relabelling.v1", "teachers": teachers, **settings},
-            "rate": 5e-5,
         }
 
-    backbone = plan.train("weak", start, mask=plan.mask(start), **taught_by([first]))
-    tuned = plan.train("finetune", backbone)
+    first = plan.train("clean", start, rate=from_start, settings=on_clean)
+    mask, lesson = plan.mask(start), taught_by([first])
+    backbone = plan.train("weak", start, mask=mask, rate=from_start, settings=on_weak, **lesson)
+    tuned = plan.train("finetune", backbone, rate=from_trained, settings=on_clean)
     # These teachers have learnt most of what the weak labels know, which then count for less.
     lesson = taught_by([first, tuned], trust=0.5, sharpness=2.0, hide=0.15)
-    return plan.train("finetune", tuned, name="self-train", settings=_SELF_TRAINING, **lesson)
+    lesson["settings"] = on_weak | {"budget.limit": _SELF_TRAINED}
+    return plan.train("finetune", tuned, name="self-train", rate=from_trained, **lesson)
 
 
 def build_relabelling(
@@ -123,6 +129,6 @@ def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     """The mean of the teachers' log-probabilities, (words, tags)."""
     with tqdm.external_write_mode():  # the stage's bar is up already
         print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
-    keep = corpus.epoch_size <= _SELF_TRAINING["budget.limit"]  # or self-training reads a sample
+    keep = corpus.epoch_size <= _SELF_TRAINED  # or self-training reads a sample
     each = (teacher_scores(teacher, corpus.docs, keep) for teacher in teachers)
     return sum(each, numpy.zeros(corpus.targets["allowed"].shape)) / len(teachers)
