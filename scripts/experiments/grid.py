@@ -44,7 +44,7 @@ class Experiment:
 
 
 WIKIGOLD, ONTONOTES = Experiment("wikigold"), Experiment("ontonotes")
-CONLL, COVID, BC5CDR = (Experiment(x, weak_size=5000) for x in ("conll03", "covidnews", "bc5cdr"))
+CONLL, COVID, BC5CDR = (Experiment(x, weak_size=3000) for x in ("conll03", "covidnews", "bc5cdr"))
 COVID_SIZES = (0, 500, 1000, 2100)
 
 # Row title: its runs with the default recipe, and the best published F1.
@@ -62,7 +62,7 @@ HEADLINE: dict[str, tuple[list[Experiment], float | None]] = {
 MASKS = ("soft", "hard", "random", "none")
 MASK_DATA = {
     "Wikigold": WIKIGOLD.but(recipe="lottery"),
-    "COVIDNews, 3,000 weak": COVID.but(recipe="lottery", weak_size=3000),
+    "COVIDNews": COVID.but(recipe="lottery"),
 }
 CORRUPTIONS = (0.0, 0.2, 0.4, 0.6)
 CORRUPTED = {
@@ -89,6 +89,13 @@ STOCK = {
     "Stock spaCy, clean and weak mixed": WIKIGOLD.but(recipe="stock-mixed"),
     "spacy-lottery, clean": WIKIGOLD.supervised(),
     "spacy-lottery, clean and weak": WIKIGOLD,
+}
+QUICK = {
+    "Wikigold": WIKIGOLD.but(recipe="quick"),
+    **{
+        f"{title}, 5,000 weak": run.but(recipe="quick", weak_size=5000)
+        for title, run in {"CoNLL03": CONLL, "COVIDNews": COVID, "BC5CDR": BC5CDR}.items()
+    },
 }
 ENCODERS = {
     "FacebookAI/roberta-base": WIKIGOLD,
@@ -120,6 +127,7 @@ def by_table() -> dict[str, list[Experiment]]:
             *(run.but(corruption=share) for share in CORRUPTIONS for run in CORRUPTED.values()),
         ],
         "encoders": list(ENCODERS.values()),
+        "quick": [run for data in QUICK.values() for run in data.seeds()],
         "stock": list(STOCK.values()),
         "backbones": [run.but(clean_size=n) for run, _ in BACKBONES.values() for n in COVID_SIZES],
         "weak-amounts": [COVID.but(recipe="controster", weak_size=n) for n in WEAK_AMOUNTS],

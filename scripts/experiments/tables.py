@@ -71,6 +71,8 @@ def tables(results: Results) -> dict[str, Rows]:
     for size, published in grid.WEAK_AMOUNTS.items():
         run = grid.COVID.but(recipe="controster", weak_size=size)
         amounts.append([f"{size:,}", f1(run), str(published), minutes(run)])
+    quick = [["Data", "F1", "Minutes"]]
+    quick += [[title, f1(*x.seeds()), minutes(*x.seeds())] for title, x in grid.QUICK.items()]
     plain = {
         name: [["", "F1", "Minutes"], *([title, f1(x), minutes(x)] for title, x in rows.items())]
         for name, rows in {"stock": grid.STOCK, "encoders": grid.ENCODERS}.items()
@@ -78,6 +80,7 @@ def tables(results: Results) -> dict[str, Rows]:
     return plain | {
         "default": headline,
         "masks": masks,
+        "quick": quick,
         "corruption": corruption,
         "backbones": backbones,
         "weak-amounts": amounts,

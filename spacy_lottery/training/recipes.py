@@ -16,6 +16,7 @@ from spacy_lottery.training.steps import Train
 
 BUILT_IN = (
     "relabel",
+    "quick",
     "lottery",
     "supervised",
     "smooth-bound",

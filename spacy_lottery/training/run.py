@@ -17,7 +17,6 @@ from spacy_lottery.training import checkpoints
 from spacy_lottery.training.estimate import describe_plan, layer_weights
 from spacy_lottery.training.folders import DONE, PREDICTIONS, RECORD, is_run
 from spacy_lottery.training.inputs import Source, keep_provenance, read_corpora
-from spacy_lottery.training.migrations import FORMAT, migrate
 from spacy_lottery.training.pipelines import head_of, read_config, remove_folder
 from spacy_lottery.training.recipes import make_plan
 from spacy_lottery.training.remarks import remarks
@@ -25,6 +24,7 @@ from spacy_lottery.training.settings import Settings
 from spacy_lottery.training.stamps import Stamps, checksum
 from spacy_lottery.training.steps import PHASES, InitModel, Log, Step
 
+FORMAT = 1
 _STARTED = "started.json"
 
 
@@ -38,7 +38,7 @@ class Run:
         if not is_run(folder):
             raise LotteryError(f"{folder} holds no run. `train --plan-only` sets one up.")
         self.folder = folder
-        self.record = migrate(data.read_json(folder / RECORD))
+        self.record = data.read_json(folder / RECORD)
         self.settings = Settings(**self.record["settings"])
         labels = {role: about["labels"] for role, about in self.record["corpora"].items()}
         self.plan, self.result = make_plan(folder, self.settings, labels)

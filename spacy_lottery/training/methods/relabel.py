@@ -21,22 +21,25 @@ from spacy_lottery.training.teachers import teacher_scores
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
 _NEVER = -1e4
-_RATE = 5e-5  # with no layer frozen
-_WEAK_STEPS = 2.5
 _SELF_TRAINED = 5000  # sentences, at most
 
 
-def relabel(plan: Plan, frozen: float = 0.5) -> str:
-    """frozen: the share of the encoder's layers, from the lowest, that no stage trains."""
+def relabel(plan: Plan) -> str:
+    return _stages(plan, rates=(5e-5, 5e-5), weak_steps=3.5, every={})
+
+
+def quick(plan: Plan) -> str:
+    """`relabel` on the upper half of the layers, which must then move further, in fewer steps."""
+    every = {"training.before_update.frozen": 0.5, "budget.min_epochs": 1.0}
+    return _stages(plan, rates=(2e-4, 1e-4), weak_steps=2.5, every=every)
+
+
+def _stages(plan: Plan, rates: tuple[float, float], weak_steps: float, every: Block) -> str:
+    """rates: from the first weights, and from a trained model's. every: all stages' settings."""
     plan.default_mask = "soft"
-    start = plan.init(plan.head("softmax"))
-    # Fewer layers must each move further, and most of all from the pretrained weights.
-    from_start, from_trained = _RATE * (1 + 6 * frozen), _RATE * (1 + 2 * frozen)
-    # Replay passes over a large clean set again, so one epoch is enough in its own stages.
-    on_clean = {"budget.min_epochs": 1.0}
-    if frozen:
-        on_clean["training.before_update.frozen"] = frozen
-    on_weak = on_clean | {"budget.batch_size": 32, "budget.steps_factor": _WEAK_STEPS}
+    start, (fresh, further) = plan.init(plan.head("softmax")), rates
+    first = plan.train("clean", start, rate=fresh, settings=every)
+    budget = {"budget.batch_size": 32, "budget.steps_factor": weak_steps, "budget.min_epochs": 1.0}
 
     def taught_by(teachers: list[str], **settings: float) -> Block:
         return {
@@ -44,16 +47,15 @@ def relabel(plan: Plan, frozen: float = 0.5) -> str:
             "replay": "clean",
             "loss": {"@losses": "spacy_lottery.cross_entropy.v1"},
             "refiner": {"@misc": "spacy_lottery.relabelling.v1", "teachers": teachers, **settings},
+            "settings": every | budget,
         }
 
-    first = plan.train("clean", start, rate=from_start, settings=on_clean)
-    mask, lesson = plan.mask(start), taught_by([first])
-    backbone = plan.train("weak", start, mask=mask, rate=from_start, settings=on_weak, **lesson)
-    tuned = plan.train("finetune", backbone, rate=from_trained, settings=on_clean)
+    backbone = plan.train("weak", start, mask=plan.mask(start), rate=fresh, **taught_by([first]))
+    tuned = plan.train("finetune", backbone, rate=further, settings=every)
     # These teachers have learnt most of what the weak labels know, which then count for less.
     lesson = taught_by([first, tuned], trust=0.5, sharpness=2.0, hide=0.15)
-    lesson["settings"] = on_weak | {"budget.limit": _SELF_TRAINED}
-    return plan.train("finetune", tuned, name="self-train", rate=from_trained, **lesson)
+    lesson["settings"]["budget.limit"] = _SELF_TRAINED
+    return plan.train("finetune", tuned, name="self-train", rate=further, **lesson)
 
 
 def build_relabelling(
