@@ -10,7 +10,7 @@ def remarks(plan: Plan) -> Iterator[str]:
     for role in sorted(labels.keys() - plan.used - {"test"}):
         yield f"The {settings.recipe} recipe does not use the {role} data."
     if {"clean", "weak"} <= plan.used and (odd := {*labels["weak"]} - {*labels["clean"]}):
-        relabels = str(settings.recipe).startswith("relabel")
+        relabels = str(settings.recipe).startswith(("relabel", "quick"))
         fate = "only the weak labels teach" if relabels else "fine-tuning will unlearn"
         yield (
             f"Warning: the clean data has no {', '.join(sorted(odd))}, so {fate} "

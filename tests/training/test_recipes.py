@@ -37,6 +37,7 @@ def check_pipeline(folder, head):
     ("args", "head", "steps", "masked"),
     [
         ("relabel", "SoftmaxHead", "init clean mask weak finetune self-train", "weak"),
+        ("quick", "SoftmaxHead", "init clean mask weak finetune self-train", "weak"),
         ("supervised", "SoftmaxHead", "init finetune", ""),
         ("smooth-bound", "SpanHead", "init finetune", ""),
         ("lottery --head span", "SpanHead", "init clean mask weak finetune", "weak"),

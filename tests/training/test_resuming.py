@@ -56,7 +56,7 @@ def test_a_run_that_stops_in_every_stage_equals_one_that_never_does(train, inter
     assert not list(tmp_path.glob("run/stages/*/checkpoint.pt"))
 
 
-@pytest.mark.parametrize("recipe", ["relabel", "roster"])
+@pytest.mark.parametrize("recipe", ["relabel", "quick", "roster"])
 def test_a_teacher_predicts_once_and_its_kept_labels_change_nothing(
     train, tmp_path, monkeypatch, recipe
 ):

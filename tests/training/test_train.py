@@ -86,21 +86,27 @@ def test_the_weak_stage_starts_from_the_first_weights_and_moves_only_safe_ones(
     mask = Mask.load(stages / "mask" / "mask.safetensors")
     for name, safe in mask.safe.items():
         assert torch.equal(start[name][~safe], after[name][~safe])
-    name = "encoder.layer.1.output.dense.weight"
+    name = "encoder.layer.0.output.dense.weight"
     assert (start[name] != after[name])[mask.safe[name]].all()
     assert not torch.equal(start["head.output.weight"], after["head.output.weight"])
 
 
-@pytest.mark.parametrize("frozen", [0, 0.4, 0.5])
-def test_the_default_trains_only_the_layers_above_the_frozen_share(
-    train, encoder, tmp_path, frozen
-):
-    train(*([] if frozen == 0.5 else ["--set", f"recipe.frozen={frozen}"]))
+@pytest.mark.parametrize(
+    ("args", "frozen"),
+    [
+        ("--recipe quick", True),
+        ("--recipe lottery --set *.training.before_update.frozen=0.5", True),
+        ("--recipe quick --set *.training.before_update.frozen=0.4", False),  # of two layers
+        ("--recipe relabel", False),
+    ],
+)
+def test_frozen_layers_keep_their_pretrained_weights(train, encoder, tmp_path, args, frozen):
+    train(*args.split())
     final = weights(tmp_path / "run" / "model")
     pretrained = AutoModel.from_pretrained(encoder, add_pooling_layer=False).state_dict()
     kept = {name for name, value in pretrained.items() if torch.equal(value, final[name])}
     lower = {name for name in pretrained if ".layer.1." not in name}
-    assert kept == (lower if frozen == 0.5 else set())  # 0.4 of two layers is none
+    assert kept == (lower if frozen else set())
 
 
 def test_only_what_changed_is_redone(train, tmp_path):
@@ -210,8 +216,8 @@ def test_a_backbone_is_carried_over_to_other_labels(train, cli, tmp_path):
         ("--set recipe.members=5", "no setting members"),
         ("--recipe roster --set recipe.members=0", "at least one member"),
         ("--recipe roster --set member-2.training.before_update.loss.q=3", "q must be in [0, 1]"),
-        ("--set recipe.frozen=1", "from 0 to under 1"),
-        ("--set recipe.frozen=-0.5", "from 0 to under 1"),
+        ("--set weak.training.before_update.frozen=1", "from 0 to under 1"),
+        ("--set weak.training.before_update.frozen=-0.5", "from 0 to under 1"),
         ("--from nowhere", "not a spaCy pipeline"),
         ("--code mine", "not a Python file"),
         ("--head vector", "finds no entity"),

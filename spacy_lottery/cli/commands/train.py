@@ -8,8 +8,8 @@ from spacy_lottery.cli import training_options as shared
 from spacy_lottery.errors import LotteryError
 
 _RECIPES = (
-    "relabel, lottery, supervised, smooth-bound, bond, roster, needle or controster. Add +lottery"
-    " to one for masked weak stages. Default: relabel, or supervised with no weak data."
+    "relabel, quick, lottery, supervised, smooth-bound, bond, roster, needle or controster. Add"
+    " +lottery to one for masked weak stages. Default: relabel, or supervised with no weak data."
 )
 
 
