@@ -62,7 +62,7 @@ HEADLINE: dict[str, tuple[list[Experiment], float | None]] = {
 MASKS = ("soft", "hard", "random", "none")
 MASK_DATA = {
     "Wikigold": WIKIGOLD.but(recipe="lottery"),
-    "COVIDNews": COVID.but(recipe="lottery"),
+    "COVIDNews, 3,000 weak": COVID.but(recipe="lottery"),
 }
 CORRUPTIONS = (0.0, 0.2, 0.4, 0.6)
 CORRUPTED = {
