@@ -21,25 +21,30 @@ from spacy_lottery.training.teachers import teacher_scores
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
 _NEVER = -1e4
-_SELF_TRAINED = 5000  # sentences, at most
+_SELF_TRAINING = {
+    "budget.batch_size": 32,
+    "budget.steps_factor": 3.5,
+    "budget.min_epochs": 1.0,
+    "budget.limit": 5000,
+}
 
 
 def relabel(plan: Plan) -> str:
-    return _stages(plan, rates=(5e-5, 5e-5), weak_steps=3.5, every={})
+    return _stages(plan, {"weak": 5e-5, "self-train": 5e-5}, every={}, on_weak={})
 
 
 def quick(plan: Plan) -> str:
     """`relabel` on the upper half of the layers, which must then move further, in fewer steps."""
+    rates = {"clean": 2e-4, "weak": 2e-4, "finetune": 1e-4, "self-train": 1e-4}
     every = {"training.before_update.frozen": 0.5, "budget.min_epochs": 1.0}
-    return _stages(plan, rates=(2e-4, 1e-4), weak_steps=2.5, every=every)
+    return _stages(plan, rates, every, on_weak={"budget.steps_factor": 2.5})
 
 
-def _stages(plan: Plan, rates: tuple[float, float], weak_steps: float, every: Block) -> str:
-    """rates: from the first weights, and from a trained model's. every: all stages' settings."""
+def _stages(plan: Plan, rates: dict[str, float], every: Block, on_weak: Block) -> str:
+    """What replaces the configs' own: rates by stage, and settings of all or of weak stages."""
     plan.default_mask = "soft"
-    start, (fresh, further) = plan.init(plan.head("softmax")), rates
-    first = plan.train("clean", start, rate=fresh, settings=every)
-    budget = {"budget.batch_size": 32, "budget.steps_factor": weak_steps, "budget.min_epochs": 1.0}
+    start = plan.init(plan.head("softmax"))
+    first = plan.train("clean", start, rate=rates.get("clean"), settings=every)
 
     def taught_by(teachers: list[str], **settings: float) -> Block:
         return {
@@ -47,15 +52,15 @@ def _stages(plan: Plan, rates: tuple[float, float], weak_steps: float, every: Bl
             "replay": "clean",
             "loss": {"@losses": "spacy_lottery.cross_entropy.v1"},
             "refiner": {"@misc": "spacy_lottery.relabelling.v1", "teachers": teachers, **settings},
-            "settings": every | budget,
         }
 
-    backbone = plan.train("weak", start, mask=plan.mask(start), rate=fresh, **taught_by([first]))
-    tuned = plan.train("finetune", backbone, rate=further, settings=every)
+    lesson: Block = taught_by([first]) | {"rate": rates["weak"], "settings": every | on_weak}
+    backbone = plan.train("weak", start, mask=plan.mask(start), **lesson)
+    tuned = plan.train("finetune", backbone, rate=rates.get("finetune"), settings=every)
     # These teachers have learnt most of what the weak labels know, which then count for less.
     lesson = taught_by([first, tuned], trust=0.5, sharpness=2.0, hide=0.15)
-    lesson["settings"]["budget.limit"] = _SELF_TRAINED
-    return plan.train("finetune", tuned, name="self-train", rate=further, **lesson)
+    lesson |= {"rate": rates["self-train"], "settings": _SELF_TRAINING | every | on_weak}
+    return plan.train("finetune", tuned, name="self-train", **lesson)
 
 
 def build_relabelling(
@@ -131,6 +136,6 @@ def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     """The mean of the teachers' log-probabilities, (words, tags)."""
     with tqdm.external_write_mode():  # the stage's bar is up already
         print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
-    keep = corpus.epoch_size <= _SELF_TRAINED  # or self-training reads a sample
+    keep = corpus.epoch_size <= _SELF_TRAINING["budget.limit"]  # or self-training reads a sample
     each = (teacher_scores(teacher, corpus.docs, keep) for teacher in teachers)
     return sum(each, numpy.zeros(corpus.targets["allowed"].shape)) / len(teachers)
