@@ -47,7 +47,7 @@ class Cluster:
 
         import psutil
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import node, ray_constants, worker
 
         with ExitStack() as stack:
             stack.enter_context(patch.dict(os.environ, _SETTINGS))
@@ -56,6 +56,8 @@ class Cluster:
             # Even with the dashboard and usage statistics off, this server asks three clouds'
             # metadata services where it runs, and no setting stops it.
             stack.enter_context(patch.object(node.Node, "start_api_server"))
+            # Despite log_to_driver, Ray prints a notice for each worker that it replaces or stops.
+            stack.enter_context(patch.object(worker, "_worker_logs_enabled", False))
             stack.callback(_shut_down, set(psutil.Process().children()))
             # At any other level Ray warns that Ray Data's actors cannot restart, though they can.
             os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")

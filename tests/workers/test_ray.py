@@ -27,6 +27,9 @@ lock = threading.Lock()  # cannot be pickled
 
 @spacy.registry.misc("years")
 def years(doc):
+    if "RAY_JOB_ID" in os.environ and not os.path.exists("died"):
+        pathlib.Path("died").touch()
+        os._exit(1)
     with lock:
         return [(t.i, t.i + 1, "YEAR") for t in doc if t.shape_ == "dddd"]
 
@@ -141,6 +144,7 @@ def test_a_local_cluster(cli, encoder, stalled, monkeypatch):
     assert "but for letter case" in printed
     assert "Dropped 5" in printed
     assert "Never hit" not in printed
+    assert Path("died").exists()  # a worker that is replaced changes nothing, and prints nothing
 
     printed = same_on_ray("predict", "model", "text.jsonl", "found.spacy", written=["found.spacy"])
     assert "Wrote 157 texts" in printed
