@@ -11,7 +11,8 @@ from spacy.cli.train import train
 from spacy_lottery import data
 from spacy_lottery.evaluation.scores import score_pipeline
 
-# The config's 20,000 steps would take days on a CPU. The warm-up is shortened to match.
+# The config's 20,000 steps would take days on a CPU. Only the warm-up is shortened to match: a rate
+# that also fell to 0 this soon would leave the model half trained.
 STEPS = 150
 
 
@@ -29,7 +30,6 @@ def train_stock(files: dict[str, str], mixed: bool, seed: int, folder: Path) -> 
         "system.seed": seed,
         "training.max_steps": STEPS,
         "training.eval_frequency": STEPS // 5,
-        "training.optimizer.learn_rate.total_steps": STEPS,
         "training.optimizer.learn_rate.warmup_steps": STEPS // 10,
     }
     start = perf_counter()
