@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from spacy_lottery.training.plan import Plan
+from spacy_lottery.training.steps import Train
 
 
 def remarks(plan: Plan) -> Iterator[str]:
@@ -10,8 +11,9 @@ def remarks(plan: Plan) -> Iterator[str]:
     for role in sorted(labels.keys() - plan.used - {"test"}):
         yield f"The {settings.recipe} recipe does not use the {role} data."
     if {"clean", "weak"} <= plan.used and (odd := {*labels["weak"]} - {*labels["clean"]}):
-        relabels = str(settings.recipe).startswith(("relabel", "quick"))
-        fate = "only the weak labels teach" if relabels else "fine-tuning will unlearn"
+        stages = [step for step in plan.steps if isinstance(step, Train)]
+        ends_clean = stages and stages[-1].settings["paths.train"] == plan.corpus("clean")
+        fate = "fine-tuning will unlearn" if ends_clean else "only the weak labels teach"
         yield (
             f"Warning: the clean data has no {', '.join(sorted(odd))}, so {fate} "
             "that. If it is a clean label by another name, use --weak FILE::OLD=NEW."
@@ -28,6 +30,6 @@ def remarks(plan: Plan) -> Iterator[str]:
             "Try --encoder FacebookAI/xlm-roberta-base."
         )
     folders = {step.folder for step in plan.steps}
-    stages = sorted(plan.folder.glob("stages/*/"))
-    if left := [path.name for path in stages if path not in folders]:
+    stored = sorted(plan.folder.glob("stages/*/"))
+    if left := [path.name for path in stored if path not in folders]:
         yield f"Left in {plan.folder / 'stages'} by an earlier plan, and unused: {', '.join(left)}."

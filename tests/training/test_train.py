@@ -285,7 +285,9 @@ def test_likely_mistakes_are_pointed_out(train, tmp_path):
     output = train("--plan-only", test=other, lang="de", encoder=None)
     assert "the test data has PER, which the model will never predict" in output
     assert "the default encoder is English" in output
-    assert "the clean data has no PER" in train("--plan-only", weak=other)
+    for recipe, fate in {"relabel": "only the weak labels teach", "bond": "fine-tuning"}.items():
+        output = train("--plan-only", weak=other, recipe=recipe)
+        assert f"the clean data has no PER, so {fate}" in output
     assert "needle calibrates" in train(dev=other, recipe="needle", code=1)
     assert "Cannot use GPU 99" in train("--gpu-id", "99", code=1)
 
