@@ -92,10 +92,7 @@ STOCK = {
 }
 QUICK = {
     "Wikigold": WIKIGOLD.but(recipe="quick"),
-    **{
-        f"{title}, 5,000 weak": run.but(recipe="quick", weak_size=5000)
-        for title, run in {"CoNLL03": CONLL, "COVIDNews": COVID, "BC5CDR": BC5CDR}.items()
-    },
+    "COVIDNews, 5,000 weak": COVID.but(recipe="quick", weak_size=5000),
 }
 ENCODERS = {
     "FacebookAI/roberta-base": WIKIGOLD,
