@@ -105,7 +105,7 @@ def plot_corruption(results: Results, path: Path) -> None:
     for title, run in grid.CORRUPTED.items():
         points = [(x, y) for x in grid.CORRUPTIONS for y in results.values([run.but(corruption=x)])]
         if points:
-            style = "o--" if run.mask == "none" else "o-"
+            style = "x--" if run.mask == "none" else "o-"
             color = "C1" if run.recipe else "C0"
             axes.plot(*zip(*points, strict=True), style, color=color, label=title.replace("`", ""))
     if not axes.lines:
