@@ -17,7 +17,7 @@ from time import perf_counter
 import typer
 
 from spacy_lottery import data
-from spacy_lottery.training.recipes import BUILT_IN
+from spacy_lottery.training.settings import RECIPES
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "assets" / "example"
 TRAIN = "train --clean clean.conll --weak weak.spacy --test test.conll --encoder {encoder}"
@@ -37,7 +37,7 @@ COMMANDS = {
     "suggest": "suggest run/model raw.txt next.jsonl",
     "optimize": "optimize run/model int8",
     "distill": "distill run/model raw.txt student",
-    **{f"train {name}": f"{TRAIN} --recipe {name} --output {name}" for name in BUILT_IN[1:]},
+    **{f"train {name}": f"{TRAIN} --recipe {name} --output {name}" for name in RECIPES[1:]},
 }
 NEEDED = ("label", "train")  # later commands read what these write
 

@@ -11,20 +11,8 @@ from spacy_lottery.environment import import_code
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.budget import check_budget
 from spacy_lottery.training.plan import Plan, Recipe
-from spacy_lottery.training.settings import Settings
+from spacy_lottery.training.settings import RECIPES, Settings
 from spacy_lottery.training.steps import Train
-
-BUILT_IN = (
-    "relabel",
-    "quick",
-    "lottery",
-    "supervised",
-    "smooth-bound",
-    "bond",
-    "roster",
-    "needle",
-    "controster",
-)
 
 
 def make_plan(folder: Path, settings: Settings, corpora: dict[str, list[str]]) -> tuple[Plan, str]:
@@ -67,7 +55,7 @@ def _find(name: str) -> Recipe:
         if registry.has("misc", candidate):
             return registry.get("misc", candidate)
     raise LotteryError(
-        f"Unknown recipe {name!r}. Choose from: {', '.join(BUILT_IN)}. "
+        f"Unknown recipe {name!r}. Choose from: {', '.join(RECIPES)}. "
         "Add +lottery to one for masked weak stages."
     )
 

@@ -1,4 +1,4 @@
-"""Everything that a user chooses about a run."""
+"""Everything that a user chooses about a run. `--help` reads this, so it imports no spaCy."""
 
 import json
 from collections.abc import Iterable
@@ -6,6 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spacy_lottery.errors import LotteryError
+
+RECIPES = (
+    "relabel",
+    "quick",
+    "lottery",
+    "supervised",
+    "smooth-bound",
+    "bond",
+    "roster",
+    "needle",
+    "controster",
+)
 
 
 @dataclass

@@ -6,10 +6,11 @@ from typer import Option
 from spacy_lottery.cli import options
 from spacy_lottery.cli import training_options as shared
 from spacy_lottery.errors import LotteryError
+from spacy_lottery.training.settings import RECIPES, Settings, parse_overrides
 
-_RECIPES = (
-    "relabel, quick, lottery, supervised, smooth-bound, bond, roster, needle or controster. Add"
-    " +lottery to one for masked weak stages. Default: relabel, or supervised with no weak data."
+_RECIPE_HELP = (
+    f"One of {', '.join(RECIPES)}. Add +lottery to one for masked weak stages."
+    " Default: relabel, or supervised with no weak data."
 )
 
 
@@ -31,7 +32,7 @@ def command(
         Path | None,
         Option(metavar="DIR", help="Take whichever of clean, weak, dev and test.spacy lie here."),
     ] = None,
-    recipe: Annotated[str | None, Option(metavar="NAME", help=_RECIPES)] = None,
+    recipe: Annotated[str | None, Option(metavar="NAME", help=_RECIPE_HELP)] = None,
     encoder: shared.Encoder = None,
     backbone: shared.Backbone = None,
     head: shared.Head = None,
@@ -64,7 +65,6 @@ def command(
     from spacy_lottery.training.inputs import name_sources
     from spacy_lottery.training.launch import launch
     from spacy_lottery.training.run import Run
-    from spacy_lottery.training.settings import Settings, parse_overrides
 
     def work(gpu_id: int) -> None:
         if corpus and not corpus.is_dir():
