@@ -19,6 +19,7 @@ from spacy_lottery.pipeline.encoder import Encoder
 from spacy_lottery.pipeline.onnx_encoder import OnnxEncoder
 from spacy_lottery.pipeline.onnx_runtime import require_extra
 from spacy_lottery.training.corpus import get_encoder
+from spacy_lottery.training.memory import keep_few_kernels
 
 
 def distill(
@@ -45,6 +46,7 @@ def distill(
         raise LotteryError("--layers and --int8 are for the transformer student, not the cnn")
     if epochs is not None and not 0 < epochs < math.inf:
         raise LotteryError(f"--epochs must be positive, got {epochs}")
+    keep_few_kernels()  # before the teacher multiplies anything
     job = Derivation(model, output, gold, reading, log, text)
     nlp = job.nlp
     if student == "transformer":
