@@ -49,6 +49,18 @@ def test_a_cell_has_the_mean_the_spread_and_the_seeds_that_are_missing(tmp_path)
     assert ">default<" in (tmp_path / "plot.svg").read_text()
 
 
+def test_the_gain_of_the_mask_is_over_the_seeds_that_have_both_runs(tmp_path):
+    from experiments.grid import WIKIGOLD
+    from experiments.tables import Results, fill
+
+    for mask, scores in {"soft": (0.7, 0.8, 0.9), "none": (0.69, 0.77)}.items():
+        for run, f1 in zip(WIKIGOLD.but(recipe="lottery", mask=mask).seeds(), scores, strict=False):
+            result = {"scores": {"ents_f": f1}}
+            (tmp_path / f"{run.name}.json").write_text(json.dumps(result))
+    page = fill("<!-- table: masks -->\n", Results(tmp_path))
+    assert "| 73.0 ± 5.7 (2 of 3 seeds) | +2.0 ± 1.4 (2 of 3 seeds) |" in page
+
+
 @pytest.mark.parametrize("share", [0.0, 0.2, 0.6])
 def test_corruption_changes_its_share_of_the_words(share):
     from experiments.corpora import corrupt

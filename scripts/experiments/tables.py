@@ -30,12 +30,12 @@ class Results:
         return [100 * result["scores"][key] for result in self.of(runs)]
 
     def f1(self, *runs: Experiment, key: str = "") -> str:
-        values = self.values(runs, key)
-        if not values:
-            return _NONE
-        spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
-        short = f" ({len(values)} of {len(runs)} seeds)" if len(values) < len(runs) else ""
-        return f"{fmean(values):.1f}{spread}{short}"
+        return _summary(self.values(runs, key), len(runs))
+
+    def gain(self, runs: Sequence[Experiment], others: Sequence[Experiment]) -> str:
+        """Seed by seed, since the clean sample moves both runs of a seed alike."""
+        pairs = [self.values(pair) for pair in zip(runs, others, strict=True)]
+        return _summary([pair[0] - pair[1] for pair in pairs if len(pair) == 2], len(runs), "+")
 
     def minutes(self, *runs: Experiment) -> str:
         """The longest run's."""
@@ -44,6 +44,14 @@ class Results:
             return _NONE
         minutes, threads = max(times)
         return f"{minutes:.1f}" + (" (1 thread)" if threads == 1 else "")
+
+
+def _summary(values: Sequence[float], seeds: int, sign: str = "") -> str:
+    if not values:
+        return _NONE
+    spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
+    short = f" ({len(values)} of {seeds} seeds)" if len(values) < seeds else ""
+    return f"{fmean(values):{sign}.1f}{spread}{short}"
 
 
 def tables(results: Results) -> dict[str, Rows]:
@@ -56,9 +64,11 @@ def tables(results: Results) -> dict[str, Rows]:
         others = [f1(*map(make, runs)) for make in (grid.weak_then_clean, Experiment.supervised)]
         micro = f1(*runs, key="ents_f") if runs[0].dataset == "covidnews" else ""
         headline.append([title, str(published or _NONE), f1(*runs), micro, *others, minutes(*runs)])
-    masks = [["Data", *map(str.capitalize, grid.MASKS)]]
+    masks = [["Data", *map(str.capitalize, grid.MASKS), "Soft minus none"]]
     for title, run in grid.MASK_DATA.items():
-        masks.append([title, *(f1(*run.but(mask=mask).seeds()) for mask in grid.MASKS)])
+        kinds = {mask: run.but(mask=mask).seeds() for mask in grid.MASKS}
+        gain = results.gain(kinds["soft"], kinds["none"])
+        masks.append([title, *(f1(*runs) for runs in kinds.values()), gain])
     corruption = [["Share corrupted", *map(str, grid.CORRUPTIONS)]]
     for title, run in grid.CORRUPTED.items():
         corruption.append([title, *(f1(run.but(corruption=x)) for x in grid.CORRUPTIONS)])
