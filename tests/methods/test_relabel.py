@@ -12,6 +12,7 @@ from spacy.vocab import Vocab
 from spacy_lottery.pipeline.model import Scores
 from spacy_lottery.pipeline.windows import MASK
 from spacy_lottery.training.corpus import Corpus
+from spacy_lottery.training.methods import relabel
 from spacy_lottery.training.methods.relabel import noise_model
 
 WEAK = ["Banda/B-PER left Malawi", "Lower/B-LOC Saxony/I-LOC waits/?", "Stay"]
@@ -65,8 +66,9 @@ def test_soft_labels_equal_the_posterior_by_enumeration(teachers, trust, sharpne
         return nlp.get_pipe("lottery_ner").model.predict([encoded]).values.double().numpy()
 
     opinions = [numpy.mean([opinion(t, doc) for t in teachers.values()], 0) for doc in corpus.docs]
-    for word, tag in ((0, 1), (1, 2)):  # the clean set has no LOC, so the teachers' O counts for it
-        opinions[1][word, [0, tag]] = sorted(opinions[1][word, [0, tag]])
+    # The clean set has no LOC and one PER, so the teachers' O counts for them.
+    for doc, word, tag in ((0, 0, 3), (1, 0, 1), (1, 1, 2)):
+        opinions[doc][word, [0, tag]] = sorted(opinions[doc][word, [0, tag]])
     labels = [[3, 0, 0], [1, 2, 5], [0]]  # 5 is unknown
     counts = numpy.eye(5, 6) + numpy.array([4, 2, 2, 2, 1, 2]) / 13
     for scores, row in zip(opinions, labels, strict=False):
@@ -82,6 +84,32 @@ def test_soft_labels_equal_the_posterior_by_enumeration(teachers, trust, sharpne
     allowed = numpy.array([[0, 0, 0, 1, 0], [1] * 5, [1, 0, 0, 0, 0]], dtype=bool)
     expected += [*enumerated_marginals(sharpness * opinions[3] / 1.5, allowed)]
     assert_allclose(corpus.targets["soft"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("in_clean", "in_weak", "kept"),
+    [
+        (0, 12, True),
+        (1, 12, True),
+        (4, 12, True),
+        (5, 12, False),  # the teacher has seen enough of them to be believed
+        (4, 19, True),
+        (4, 20, False),  # half as much clean text would then have had 10
+        (0, 60, True),  # perhaps nobody looked for the type in the clean text
+    ],
+)
+def test_weak_labels_of_a_rare_type_outlast_a_teacher_that_never_finds_it(
+    teachers, monkeypatch, in_clean, in_weak, kept
+):
+    def sentences(places, total):
+        return ["New/B-LOC York/I-LOC waits"] * places + ["Nothing much happens"] * (total - places)
+
+    corpus = make_corpus(sentences(in_weak, 100), sentences(in_clean, 50))
+    only_o = numpy.tile([0.0, -15, -15, -15, -15], (450, 1))
+    monkeypatch.setattr(relabel, "teacher_scores", lambda *_: only_o)
+    part("misc", "relabelling", teachers=["any"])(next(iter(teachers.values())), corpus, 0)
+    found = corpus.targets["soft"].argmax(1).reshape(150, 3).tolist()
+    assert found[:100] == [[kept, 2 * kept, 0]] * in_weak + [[0, 0, 0]] * (100 - in_weak)
 
 
 @pytest.mark.parametrize("seed", range(3))

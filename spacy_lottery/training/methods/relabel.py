@@ -21,6 +21,7 @@ from spacy_lottery.training.teachers import teacher_scores
 
 _TEMPERATURE = 1.5  # a model of 100 sentences is too sure of itself
 _NEVER = -1e4
+_FEW = 5  # mentions. On dev data, a teacher found none of a type that it had seen twice
 _SELF_TRAINING = {
     "budget.batch_size": 32,
     "budget.steps_factor": 3.5,
@@ -86,7 +87,7 @@ def build_relabelling(
 
             opinion = _opinion(teachers, corpus)
             if not weak.all():
-                _defer_on_new_types(opinion, allowed, weak)
+                _defer_on_unlearnt_types(opinion, allowed, weak)
             noise = noise_model(marginals(opinion)[weak], labels)
             scores = numpy.where(allowed | weak[:, None], opinion / _TEMPERATURE, _NEVER)
             scores[weak] += trust * numpy.log(noise).T[labels]
@@ -109,16 +110,23 @@ def noise_model(truth: Floats, labels: NDArray[numpy.int64]) -> Floats:
     return counts / counts.sum(1, keepdims=True)
 
 
-def _defer_on_new_types(
+def _defer_on_unlearnt_types(
     opinion: Floats, allowed: NDArray[numpy.bool_], weak: NDArray[numpy.bool_]
 ) -> None:
-    """Where a weak label has a type that the clean set lacks, the teachers' O counts for it.
+    """Where a weak label has a type that the clean set hardly has, the teachers' O counts for it.
 
     From them, O means only "none of the types that we know".
     """
     labelled, tags = ~allowed[:, 0], allowed.argmax(1)
     types = (tags - 1) // 2
-    words = numpy.flatnonzero(labelled & ~numpy.isin(types, types[labelled & ~weak]))
+    seen, claimed = (
+        numpy.bincount(types[part & labelled & (tags % 2 == 1)], minlength=allowed.shape[1] // 2)
+        for part in (~weak, weak)
+    )
+    # Were the weak labels right, the clean set would have this many. Far fewer refute them.
+    expected = claimed * (~weak).sum() / weak.sum()
+    unlearnt = (seen == 0) | ((seen < _FEW) & (expected < 2 * _FEW))
+    words = numpy.flatnonzero(weak & labelled & unlearnt[types])
     pairs = opinion[words, 0], opinion[words, tags[words]]
     opinion[words, 0], opinion[words, tags[words]] = numpy.sort(pairs, axis=0)
 
