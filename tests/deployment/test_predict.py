@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 import spacy
@@ -126,3 +127,13 @@ def test_a_fault_is_named_and_loses_nothing(cli, ruler, tmp_path, content, args,
     (tmp_path / "out.jsonl").write_text("earlier")
     assert message in cli("predict", ruler, *args.split(), code=1)
     assert (tmp_path / "out.jsonl").read_text() == "earlier"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker gets a pickle")
+def test_processes_run_a_component_that_cannot_be_pickled(cli, ruler):
+    spacy.Language.component("unpicklable", func=lambda doc: doc)
+    nlp = spacy.load(ruler)
+    nlp.add_pipe("unpicklable")
+    nlp.to_disk("mixed")
+    cli("predict", "mixed", "texts.jsonl", "out.jsonl", "--n-process", 2)
+    assert [len(each["spans"]) for each in records("out.jsonl")] == [1, 0, 1]

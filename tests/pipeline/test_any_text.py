@@ -119,7 +119,7 @@ def test_sourced_components_give_the_same_result(nlp, folder):
     assert other(SENTENCE)._.trf_data is None
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_two_processes(nlp, method, monkeypatch):
     monkeypatch.setattr(spacy.language, "mp", multiprocessing.get_context(method))
     expected = list(nlp.pipe([*TEXTS[:5], ""]))

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -38,12 +39,17 @@ def command(
         raise LotteryError("Each Ray worker is one CPU core. Leave out --n-process and --gpu-id.")
     cluster = options.cluster(ray_workers, ray_address)
 
+    import multiprocessing
+
     import spacy
 
     from spacy_lottery import data
     from spacy_lottery.deployment.prediction import predict_file, set_threshold
     from spacy_lottery.environment import use_gpu
 
+    if n_process > 1 and sys.platform == "linux":
+        # By Python's default, each worker would import PyTorch anew and need a pickled pipeline.
+        multiprocessing.set_start_method("fork", force=True)
     use_gpu(gpu_id)
     nlp = spacy.load(Path(model) if Path(model).is_dir() else model)
     if threshold is not None:
