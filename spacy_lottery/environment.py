@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 # The processes that share each pass of any encoder. Only a training stage sets it, so a pipeline
 # in the user's own distributed program never makes a collective call.
-sharers: ContextVar["ProcessGroup | None"] = ContextVar("sharers", default=None)
+sharers: ContextVar[ProcessGroup | None] = ContextVar("sharers", default=None)
 
 
 @contextmanager
-def sharing(group: "ProcessGroup | None") -> Iterator[None]:
+def sharing(group: ProcessGroup | None) -> Iterator[None]:
     token = sharers.set(group)
     try:
         yield

@@ -3,15 +3,14 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-Item = TypeVar("Item")
 QUIET_SECONDS = 2.0  # work that is over sooner shows nothing
 
 
-def track(
+def track[Item](
     items: Iterable[Item], title: str, characters: int, size: Callable[[Item], int]
 ) -> Iterator[Item]:
     """Yield `items`, whose sizes sum to `characters`, and show the time left on standard error."""

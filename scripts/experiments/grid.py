@@ -30,13 +30,13 @@ class Experiment:
         ]
         return ",".join([self.dataset, *changed, f"seed={self.seed}"])
 
-    def but(self, **changes: Any) -> "Experiment":
+    def but(self, **changes: Any) -> Experiment:
         return replace(self, **changes)
 
-    def supervised(self) -> "Experiment":
+    def supervised(self) -> Experiment:
         return Experiment(self.dataset, self.clean_size, recipe="supervised", seed=self.seed)
 
-    def seeds(self) -> list["Experiment"]:
+    def seeds(self) -> list[Experiment]:
         return [self.but(seed=seed) for seed in SEEDS]
 
     def settings(self) -> dict[str, Any]:

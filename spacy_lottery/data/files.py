@@ -111,7 +111,7 @@ def read_json(path: Path) -> Any:
     """A file that `write_json` wrote."""
     try:
         return json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise DataError(path, "this file is damaged. Restore it, or start a new run.") from None
 
 

@@ -169,7 +169,7 @@ def _unknown(item: dict[str, Any], text: str, place: str) -> list[tuple[int, int
         return [(0, len(text))]
     try:
         return [(int(start), int(end)) for start, end in item.get("unknown") or ()]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         problem = f'"unknown" is {quote(item["unknown"])}. It should list [start, end] pairs.'
         raise DataError(place, problem) from None
 

@@ -17,7 +17,7 @@ def blank(lang: str, *, split_on_spaces: bool = False) -> Language:
     """`spacy.blank` for its tokenizer alone, with failures put in the user's terms."""
     try:
         language = spacy.util.get_lang_class(lang.strip().lower())
-    except (ImportError, AttributeError, ValueError):
+    except ImportError, AttributeError, ValueError:
         raise LotteryError(
             f"spaCy has no language {lang!r}. Give --lang a code such as en, de or zh, or xx for"
             " a language that spaCy lacks: https://spacy.io/usage/models#languages"

@@ -20,7 +20,7 @@ class Finding:
         if place and len(self.examples) < MAX_EXAMPLES:
             self.examples.append(f"{place}: {detail}" if detail else str(place))
 
-    def merge(self, other: "Finding") -> None:
+    def merge(self, other: Finding) -> None:
         self.count += other.count
         self.examples = (self.examples + other.examples)[:MAX_EXAMPLES]
 

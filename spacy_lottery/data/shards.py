@@ -86,7 +86,7 @@ class Shards:
                         return None
                     end = first + int.from_bytes(head[first - 4 : first])
                 index = numpy.frombuffer(head[first:end], _INDEX)
-            except (ValueError, zlib.error):
+            except ValueError, zlib.error:
                 raise self._damaged() from None
         if len(head) < end or index["sizes"].sum(dtype="u8") > self.path.stat().st_size:
             raise self._damaged()

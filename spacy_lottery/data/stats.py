@@ -75,7 +75,7 @@ def format_stats(corpora: Mapping[str, CorpusStats]) -> str:
     ]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)])
         for name, *cells in rows
         if name or any(cells)
     )

@@ -27,7 +27,7 @@ _DISTILBERT_PARTS = attrgetter(
 )
 
 
-def bert(g: "Graph", model: Any, first_position: int) -> str:
+def bert(g: Graph, model: Any, first_position: int) -> str:
     embeddings = model.embeddings
     places = embeddings.position_embeddings.weight[first_position:]
     if hasattr(embeddings, "token_type_embeddings"):
@@ -48,7 +48,7 @@ def bert(g: "Graph", model: Any, first_position: int) -> str:
     return x
 
 
-def modernbert(g: "Graph", model: Any, first_position: int) -> str:
+def modernbert(g: Graph, model: Any, first_position: int) -> str:
     config = model.config
     heads, width = config.num_attention_heads, config.hidden_size
     places = torch.arange(config.max_position_embeddings)[None]

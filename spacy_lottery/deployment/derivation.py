@@ -114,7 +114,7 @@ def _check_folder(output: Path, *inputs: str | Path | None) -> None:
     try:
         meta: Any = srsly.read_json(output / "meta.json")
         meta[META_KEY]["made_by"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise LotteryError(
             f"{output} exists, and neither optimize nor distill made it. Choose another folder."
         ) from None

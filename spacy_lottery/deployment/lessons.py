@@ -27,7 +27,7 @@ class Lessons:
     words: int
 
     @classmethod
-    def read(cls, path: str | Path, nlp: Language, gold: Sequence[Doc], log: Log) -> "Lessons":
+    def read(cls, path: str | Path, nlp: Language, gold: Sequence[Doc], log: Log) -> Lessons:
         """Each sentence once, less those of `gold`, however they are tokenised or spaced."""
         held_out, report, lessons, seen = HeldOut(gold), data.ReadReport(), cls([], 0), set()
         for number, text in enumerate(data.read_texts(path, report), 1):

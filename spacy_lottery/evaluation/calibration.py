@@ -21,7 +21,7 @@ class Outcomes(NamedTuple):
     right: NDArray[numpy.bool_]
 
     @classmethod
-    def of(cls, texts: Iterable[Judged]) -> "Outcomes":
+    def of(cls, texts: Iterable[Judged]) -> Outcomes:
         """An entity with no confidence, such as a ruler's, is left out."""
         confidences, right = [], []
         for judged in texts:
@@ -32,7 +32,7 @@ class Outcomes(NamedTuple):
                     right.append(mention in correct)
         return cls(numpy.array(confidences, dtype=float), numpy.array(right, dtype=bool))
 
-    def scaled(self, calibration: Calibration) -> "Outcomes":
+    def scaled(self, calibration: Calibration) -> Outcomes:
         return self._replace(confidences=calibration(self.confidences))
 
 

@@ -43,7 +43,7 @@ class Predictions:
         return [found[text] for text in texts]
 
     def judge(self, model: str, gold: Sequence[Doc]) -> list[Judged]:
-        return list(map(judge, self.find(model, gold), gold))
+        return list(map(judge, self.find(model, gold), gold, strict=True))
 
 
 def _mention(entity: Span) -> Mention:

@@ -20,7 +20,7 @@ class Mention(NamedTuple):
     label: str
     confidence: float | None = None
 
-    def overlaps(self, other: "Mention") -> bool:
+    def overlaps(self, other: Mention) -> bool:
         return self.start < other.end and other.start < self.end
 
 

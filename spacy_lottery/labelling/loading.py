@@ -27,14 +27,14 @@ class TermFile(NamedTuple):
     label: str = ""
 
     @classmethod
-    def parse(cls, value: str | Path) -> "TermFile":
+    def parse(cls, value: str | Path) -> TermFile:
         """From "FILE" or "LABEL=FILE"."""
         label, equals, name = str(value).partition("=")
         if not equals or Path(value).exists():
             return cls(Path(value))
         return cls(Path(name.strip()).expanduser(), label.strip())
 
-    def expand(self, report: ReadReport) -> Iterator["TermFile"]:
+    def expand(self, report: ReadReport) -> Iterator[TermFile]:
         """Itself, or the files of a folder, where LABEL.txt is a list with that label."""
         for path in input_files(self.path, (".txt", ".csv", ".tsv"), report):
             is_named = self.path.is_dir() and path.suffix.lower() == ".txt"

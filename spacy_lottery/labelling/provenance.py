@@ -46,7 +46,7 @@ class Provenance:
         lang: str,
         weights: dict[str, float] | None,
         gold: Iterable[Doc] = (),
-    ) -> "Provenance":
+    ) -> Provenance:
         entries = {name: _describe(source) for name, source in sources.items()}
         return cls(lang, entries, weights, _label(gold, sources, weights))
 
@@ -65,7 +65,7 @@ class Provenance:
         data.write_json(self.path(weak), record | asdict(replace(self, sources=sources)))
 
     @classmethod
-    def load(cls, weak: Path) -> "Provenance | None":
+    def load(cls, weak: Path) -> Provenance | None:
         """The record beside `weak`, unless that file has changed since."""
         if not weak.is_file() or not cls.path(weak).is_file():
             return None
@@ -76,7 +76,7 @@ class Provenance:
             for entry in filter(None, record["sources"].values()):
                 entry["path"] = str((weak.resolve().parent / entry["path"]).resolve())
             return cls(**record)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             problem = "damaged. Delete it, or run `label` again."
             raise data.DataError(cls.path(weak), problem) from None
 

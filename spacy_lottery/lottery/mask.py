@@ -40,7 +40,7 @@ class Mask:
         save_tensors(bits, path, {"format": FORMAT, "factors": self.factors, "shapes": shapes})
 
     @classmethod
-    def load(cls, path: Path) -> "Mask":
+    def load(cls, path: Path) -> Mask:
         bits, about = load_tensors(path, FORMAT)
         safe = {}
         try:
@@ -48,7 +48,7 @@ class Mask:
                 flat = numpy.unpackbits(bits[name].numpy())[: math.prod(shape)]
                 safe[name] = torch.from_numpy(flat.view(bool).reshape(shape))
             return cls(safe, tuple(about["factors"]))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise LotteryError(f"{path} is damaged: its header does not fit its data") from None
 
 

@@ -38,7 +38,7 @@ class Layout:
     biases: list[Tensor]  # for each group, (sequences, 1, 1, longest): 0, or -inf on padding
 
     @classmethod
-    def build(cls, lengths: Sequence[int], heads: int, device: torch.device) -> "Layout":
+    def build(cls, lengths: Sequence[int], heads: int, device: torch.device) -> Layout:
         sizes = numpy.array(lengths)
         starts = sizes.cumsum() - sizes
         rows, real, biases = [], [], []

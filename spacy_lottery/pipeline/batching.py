@@ -1,12 +1,9 @@
 """Cutting work into parts of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def parts(items: Iterable[T], size: Callable[[T], int], enough: int) -> Iterator[list[T]]:
+def parts[T](items: Iterable[T], size: Callable[[T], int], enough: int) -> Iterator[list[T]]:
     """Runs of items, each ending once their sizes add up to `enough`.
 
     spaCy's `minibatch_by_words` would not keep the order.

@@ -32,7 +32,7 @@ class Checkpoint:
     files: dict[str, str]  # config.json and the tokenizer's files, in base64
 
     @classmethod
-    def from_pretrained(cls, name: str) -> "Checkpoint":
+    def from_pretrained(cls, name: str) -> Checkpoint:
         tokenizer = AutoTokenizer.from_pretrained(name)
         model = AutoModel.from_pretrained(name, dtype=torch.float32)
         model.config.update({RECASE: True})
@@ -45,7 +45,7 @@ class Checkpoint:
             )
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Checkpoint":
+    def from_bytes(cls, data: bytes) -> Checkpoint:
         with _refusing_damage():
             weights = safetensors.torch.load(data)
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
@@ -94,5 +94,5 @@ def stored_config(path: Path) -> Any:
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (safetensors.SafetensorError, KeyError):
+    except safetensors.SafetensorError, KeyError:
         raise LotteryError(f"The encoder's file is damaged, or not in {FORMAT} format") from None

@@ -113,7 +113,7 @@ class LotteryNER(TrainablePipe, TensorCleaner):
         self.model.initialize()
         self.calibration = None
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "LotteryNER":
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> LotteryNER:
         try:
             return super().from_disk(path, exclude=exclude)
         except ValueError as error:

@@ -54,7 +54,7 @@ class HeadShim(Shim):
         weights = safetensors.torch.save({name: x.cpu().clone() for name, x in state.items()})
         return srsly.msgpack_dumps({"cfg": self.cfg, "weights": weights})
 
-    def from_bytes(self, data: bytes) -> "HeadShim":
+    def from_bytes(self, data: bytes) -> HeadShim:
         message: Any = srsly.msgpack_loads(data)
         if message["cfg"]:
             self.build(**message["cfg"])

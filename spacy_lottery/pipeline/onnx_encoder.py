@@ -30,16 +30,16 @@ class OnnxCheckpoint:
         self.config, self.tokenizer = unpack(files)
 
     @property
-    def model(self) -> "OnnxCheckpoint":
+    def model(self) -> OnnxCheckpoint:
         """What the encoder asks of a model, apart from running it, is its `config`."""
         return self
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "OnnxCheckpoint":
+    def from_bytes(cls, data: bytes) -> OnnxCheckpoint:
         try:
             message: Any = srsly.msgpack_loads(data)
             return cls(**message[FORMAT])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise LotteryError(
                 f"The encoder's file is damaged, or not in {FORMAT} format"
             ) from None
@@ -76,7 +76,7 @@ class OnnxShim(Shim):
     def to_bytes(self) -> bytes:
         return self.checkpoint.to_bytes() if self.checkpoint else b""
 
-    def from_bytes(self, data: bytes) -> "OnnxShim":
+    def from_bytes(self, data: bytes) -> OnnxShim:
         if data:
             self.checkpoint = OnnxCheckpoint.from_bytes(data)
         return self

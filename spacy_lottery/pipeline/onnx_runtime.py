@@ -90,7 +90,7 @@ class Runner:
         n_packs = workers * ceil(len(ids) / (workers * _PACK_PIECES))
         packs = (starts + sizes // 2) * n_packs // len(ids)
 
-        def run(pack: int) -> NDArray[numpy.float32]:
+        def run(pack: numpy.int64) -> NDArray[numpy.float32]:
             pieces = (packs == pack).repeat(sizes)
             inputs = {"ids": ids[pieces], "positions": positions[pieces]}
             return session.run(None, inputs | {"lengths": sizes[packs == pack]})[0]

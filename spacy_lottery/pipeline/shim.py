@@ -78,7 +78,7 @@ class EncoderShim(PyTorchShim):
     def to_bytes(self) -> bytes:
         return self.checkpoint.to_bytes() if self.checkpoint else b""
 
-    def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
+    def from_bytes(self, bytes_data: bytes) -> EncoderShim:
         if bytes_data:
             self.load(Checkpoint.from_bytes(bytes_data))
         return self

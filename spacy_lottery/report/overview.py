@@ -21,7 +21,7 @@ class Overview:
     words: int = 0
 
     @classmethod
-    def of(cls, path: Path) -> "Overview":
+    def of(cls, path: Path) -> Overview:
         shards, overview, vocab = Shards(path), cls(), Vocab()
         kept = set(Random(0).sample(range(len(shards)), min(len(shards), _SHARDS)))
         for number in range(len(shards)):

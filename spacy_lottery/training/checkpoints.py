@@ -69,7 +69,7 @@ class Checkpoints:
         ner, shim = get_ner(self._nlp), get_encoder(self._nlp).shim
         try:
             state = torch.load(self._path, shim.device, weights_only=True)
-        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+        except RuntimeError, EOFError, OSError, pickle.UnpicklingError:
             state = {}
         if state.get("format") != FORMAT:
             raise LotteryError(f"{self._path} is damaged. Delete it, and the stage starts over.")

@@ -27,7 +27,7 @@ class Refiner(Protocol):
     A large corpus comes in parts, and `step` counts from 0 in each.
     """
 
-    def __call__(self, nlp: Language, corpus: "Corpus", step: int) -> None: ...
+    def __call__(self, nlp: Language, corpus: Corpus, step: int) -> None: ...
 
 
 class Corpus:
@@ -123,7 +123,7 @@ class Corpus:
     def respell(self, words: Sequence[str]) -> list[Doc]:
         """The sentences with `words` in the places of their own, for use as a view."""
         docs = []
-        for doc, start in zip(self.docs, self.starts, strict=True):
+        for doc, start in zip(self.docs, self.starts.tolist(), strict=True):
             tokens = [token.text for token in doc]
             for offset, i in enumerate(numpy.flatnonzero(word_mask(doc))):
                 tokens[i] = words[start + offset]

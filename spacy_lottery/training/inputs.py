@@ -31,7 +31,7 @@ class Source:
     rename: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, text: str) -> "Source":
+    def parse(cls, text: str) -> Source:
         """Read FILE, or FILE::OLD=NEW,OLD=NEW."""
         path, _, pairs = text.partition("::")
         usage = f"Write a label map as FILE::OLD=NEW,OLD=NEW, not {text!r}"

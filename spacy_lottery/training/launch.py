@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from spacy_lottery import data
 from spacy_lottery.environment import import_code, use_gpu
@@ -14,10 +14,8 @@ from spacy_lottery.training.loop import Stage, train_stage
 from spacy_lottery.training.memory import keep_few_kernels
 from spacy_lottery.training.team import is_launched, meet, tell
 
-Result = TypeVar("Result")
 
-
-def launch(folder: Path, gpu_id: int, work: Callable[[int], Result]) -> Result:
+def launch[Result](folder: Path, gpu_id: int, work: Callable[[int], Result]) -> Result:
     """Claim `folder`, and call `work` with the GPU to use.
 
     Under torchrun only rank 0 does. The others join each stage that it trains, and get its result.

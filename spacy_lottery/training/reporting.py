@@ -55,7 +55,7 @@ class Review:
                 self.models["clean_only" if step.name == "clean" else "weak_stage"] = path
 
     @classmethod
-    def of_model(cls, model: Path, nlp: Language, code: Path | None = None) -> "Review":
+    def of_model(cls, model: Path, nlp: Language, code: Path | None = None) -> Review:
         """Of the finished run whose result lies at `model`, and is loaded as `nlp`.
 
         Opening a run imports its code, so one that has any is opened only if `code` names it.

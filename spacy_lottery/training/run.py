@@ -52,7 +52,7 @@ class Run:
         options: data.ReadOptions | None = None,
         log: Log = print,
         gpu_id: int = -1,
-    ) -> "Run":
+    ) -> Run:
         """Check the data and settings, and only then store them. Nothing is trained yet."""
         _check_inputs(folder, sources, settings)
         settings = _complete(settings, sources, log)

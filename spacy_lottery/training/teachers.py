@@ -27,7 +27,7 @@ def teacher_scores(teacher: str, docs: Sequence[Doc], keep: bool = True) -> NDAr
     if path and path.is_file():
         try:
             return numpy.load(path)
-        except (ValueError, EOFError):
+        except ValueError, EOFError:
             raise data.DataError(path, "this file is damaged. Delete it.") from None
     with torch.random.fork_rng([]):  # so that a stage draws the same numbers with or without a file
         nlp = spacy.load(Path(teacher))

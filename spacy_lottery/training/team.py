@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import distributed as dist
@@ -33,10 +33,11 @@ def meet(output: str, on_gpu: bool) -> Iterator[dist.ProcessGroup]:
     store = dist.PrefixStore(f"spacy_lottery/{attempt}/{next(_meetings)}", store)
     backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
     if dist.is_initialized():  # by the user's script, which keeps its group
-        group = dist.new_group(backend=backend, timeout=_PATIENCE)
+        joined: object = dist.new_group(backend=backend, timeout=_PATIENCE)
     else:
         dist.init_process_group(backend, None, _PATIENCE, size, rank, store)
-        group = dist.group.WORLD
+        joined = dist.group.WORLD
+    group = cast(dist.ProcessGroup, joined)  # every process is a member
     token = team.set(group)
     try:
         if tell(output) != output:

@@ -29,7 +29,7 @@ Work = Callable[[list[str]], Done]
 
 def run_batches(
     work: Work, batches: Iterable[list[str]], cluster: Cluster | None, code: Path | None = None
-) -> Generator[Done, None, None]:
+) -> Generator[Done]:
     """Yield `work(batch)` for each batch, in order. Close it to let go of the cluster.
 
     Each worker runs the file `code`, and then gets a pickled copy of `work`.

@@ -20,7 +20,7 @@ _RETRIES = 3  # Ray Data's default is to try for ever a batch that kills its wor
 
 def map_stream(
     items: Iterable[bytes], worker: Callable[..., Any], setup: object, workers: int
-) -> Generator[bytes, None, None]:
+) -> Generator[bytes]:
     """Each worker is made once as `worker(setup)`, and then called with one item at a time."""
     context = ray.data.DataContext.get_current().copy()
     context.execution_options.preserve_order = True

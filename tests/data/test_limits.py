@@ -49,13 +49,18 @@ def test_a_document_of_millions_of_characters_is_read(write):
         ("a.jsonl", [RECORD, {"text": "a " * 2000}], "2: this record has over"),
         ("a.json", '[\n{"text": "a", "spans": [\n' + "[0, 1],\n" * 20_000, "2: this record has"),
         ("a.json", '\n{"text": "a", "x": ' + "[" * 101 + "]" * 101 + "}", "2: .* over 100 levels"),
-        ("a.json", '[\n{"text": "a",\n"x": ' + "[" * 1500, "2: .* over 100 levels"),
+        ("a.json", '[\n{"text": "a",\n"x": ' + "[" * 1500, "3: not valid JSON"),
     ],
     ids=["sentence", "line", "array", "nested", "unclosed"],
 )
 def test_labelled_data_beyond_a_limit(read, write, small_limits, name, content, message):
     with pytest.raises(data.DataError, match=f"{name}:{message}"):
         read(write(content, name))
+
+
+def test_nesting_that_would_overflow_the_stack(read, write):
+    with pytest.raises(data.DataError, match=r"a\.json:2: .* over 100 levels"):
+        read(write('[\n{"text": "a",\n"x": ' + "[" * 500_000, "a.json"))
 
 
 def test_a_sentence_of_too_many_rows(read, monkeypatch):

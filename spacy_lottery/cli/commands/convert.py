@@ -30,7 +30,7 @@ def command(
     data.check_output(output, source, tags_file)
     report = data.ReadReport()
 
-    def docs() -> Iterator["Doc"]:
+    def docs() -> Iterator[Doc]:
         yield from data.stream_docs(source, lang, settings, report)
         # Raised while writing, so that an empty input leaves an older output in place.
         if not report.docs:

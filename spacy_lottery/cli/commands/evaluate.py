@@ -76,8 +76,8 @@ def command(
 
 
 def _evidence(
-    model: str, nlp: "Language", gold: list["Doc"], gold_name: str, code: Path | None
-) -> "Evidence":
+    model: str, nlp: Language, gold: list[Doc], gold_name: str, code: Path | None
+) -> Evidence:
     from spacy_lottery.evaluation.predicting import Predictions
     from spacy_lottery.report.figures import Evidence
     from spacy_lottery.training.reporting import Review

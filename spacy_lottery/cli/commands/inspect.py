@@ -67,7 +67,7 @@ def command(
         print(f"\n{format_sources(sources, next(iter(comparisons.values()), None), top)}")
 
 
-def _print_scores(comparison: "Comparison", source: Path, gold: Path) -> dict[str, float]:
+def _print_scores(comparison: Comparison, source: Path, gold: Path) -> dict[str, float]:
     """Print the scores over all gold sentences, and return those over the shared ones."""
     from spacy_lottery.data import DataError, case_clashes
     from spacy_lottery.evaluation.scores import format_scores

@@ -68,13 +68,13 @@ def command(
             print(f"Warning: {path} is not from this split, and may overlap the new parts.")
 
 
-def _write_part(whole: Path, members: Iterable[bool], path: Path) -> "CorpusStats":
+def _write_part(whole: Path, members: Iterable[bool], path: Path) -> CorpusStats:
     from spacy_lottery import data
     from spacy_lottery.data.docbin import stored_docs
 
     stats = data.CorpusStats()
 
-    def docs() -> Iterator["Doc"]:
+    def docs() -> Iterator[Doc]:
         for _, doc in compress(stored_docs(whole), members):
             stats.add(doc)
             yield doc

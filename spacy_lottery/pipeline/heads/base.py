@@ -44,7 +44,7 @@ class Head(nn.Module):
         raise NotImplementedError
 
     @torch.no_grad()
-    def inherit(self, old: "Head", types: dict[int, int]) -> None:
+    def inherit(self, old: Head, types: dict[int, int]) -> None:
         """Copy all that `old` knows of the shared types, given as {our index: its index}."""
         each = range(len(self.prefixes))
         ours = [0, *(1 + len(each) * t + i for t in types for i in each)]

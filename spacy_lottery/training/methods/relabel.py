@@ -145,5 +145,7 @@ def _opinion(teachers: Sequence[str], corpus: Corpus) -> Floats:
     with tqdm.external_write_mode():  # the stage's bar is up already
         print(f"Relabelling {corpus.epoch_size:,} sentences.", flush=True)
     keep = corpus.epoch_size <= _SELF_TRAINING["budget.limit"]  # or self-training reads a sample
-    each = (teacher_scores(teacher, corpus.docs, keep) for teacher in teachers)
-    return sum(each, numpy.zeros(corpus.targets["allowed"].shape)) / len(teachers)
+    total = numpy.zeros(corpus.targets["allowed"].shape)
+    for teacher in teachers:
+        total += teacher_scores(teacher, corpus.docs, keep)
+    return total / len(teachers)
