@@ -18,6 +18,7 @@ from spacy_lottery import data
 from spacy_lottery.errors import LotteryError
 from spacy_lottery.training.api import train
 from spacy_lottery.training.estimate import multiply_adds_per_second
+from spacy_lottery.training.memory import keep_few_kernels
 from spacy_lottery.training.run import Run
 
 WORK = Path("training", "experiments")
@@ -28,6 +29,7 @@ def run_missing(runs: list[Experiment], data_dir: str, results: Path, keep: bool
 
     Several processes may work through the list at once: each takes the folders that are free.
     """
+    keep_few_kernels()  # `train` would come too late, after the matrix speed is measured
     groups: dict[Path, list[Experiment]] = {}
     for run in dict.fromkeys(runs):
         groups.setdefault(WORK / f"{run.dataset}-{run.seed}", []).append(run)
