@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -28,7 +29,7 @@ for _module in iter_modules(commands.__path__):
 def main(args: list[str] | None = None) -> None:
     if args is None:  # the process is this command's alone
         _start_quickly(sys.argv[1:])
-    atexit.register(gc.freeze)  # spares a second of collecting torch's modules on the way out
+        atexit.register(_end_quickly)
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -45,3 +46,12 @@ def _start_quickly(args: list[str]) -> None:
     if args[:1] in (["convert"], ["split"], ["inspect"], ["label"]) and not runs_code:
         # Thinc imports PyTorch if it can, which takes longer than all the rest of spaCy.
         sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    if not runs_code and not re.search(r" (-g|--gpu-id)[= ]?\d", " ".join(args)):
+        # PyTorch imports this compiler for GPUs if it can.
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+
+def _end_quickly() -> None:
+    """Spare a second of collecting PyTorch's modules, unless Triton would list them as leaks."""
+    if not sys.modules.get("triton"):
+        gc.freeze()

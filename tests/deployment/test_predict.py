@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import pytest
@@ -137,3 +138,11 @@ def test_processes_run_a_component_that_cannot_be_pickled(cli, ruler):
     nlp.to_disk("mixed")
     cli("predict", "mixed", "texts.jsonl", "out.jsonl", "--n-process", 2)
     assert [len(each["spans"]) for each in records("out.jsonl")] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("options", [[], ["--code=empty.py"]])
+def test_the_process_ends_without_a_word_from_its_libraries(model, tmp_path, options):
+    (tmp_path / "empty.py").touch()
+    command = [sys.executable, "-m", "spacy_lottery", "evaluate", model, EXAMPLE / "test.conll"]
+    done = subprocess.run([*command, *options], capture_output=True, text=True, check=True)
+    assert [x for x in done.stderr.splitlines() if x and not x.startswith("Scoring")] == []
