@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import lru_cache
+from operator import ne
 from typing import NamedTuple
 
 from spacy_lottery.data.errors import DataError, quote
@@ -60,7 +62,8 @@ class OffsetReader:
                 self._lead += _PROOF if plain is None else -_PROOF
             return "characters" if utf16 is None else "utf-16"
         self._lead += utf16 - plain
-        if not self._lead and _covered(text, spans) != _covered(text, converted):
+        differences = map(ne, _covered(text, spans), _covered(text, converted), strict=True)
+        if not self._lead and any(differences):
             raise DataError(
                 place,
                 f"cannot tell whether the offsets in {quote(text)} count an emoji as one or two."
@@ -103,8 +106,8 @@ def _fit(text: str, spans: list[RawSpan]) -> int | None:
     )
 
 
-def _covered(text: str, spans: list[RawSpan]) -> list[str]:
-    return [text[span.start : span.end].strip() for span in spans]
+def _covered(text: str, spans: list[RawSpan]) -> Iterator[str]:
+    return (text[span.start : span.end].strip() for span in spans)
 
 
 def _matches(span: RawSpan, text: str) -> bool:
