@@ -1,11 +1,13 @@
 """Running and updating a Hugging Face encoder from Thinc, with no arithmetic on padding."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, torch2xp
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from spacy_lottery.pipeline import attention
 from spacy_lottery.pipeline.checkpoint import Checkpoint
@@ -21,6 +23,8 @@ PACKED_TYPES = (
     "roberta",
     "xlm-roberta",
 )
+# All but cuDNN's, which builds a plan for each new shape. Nearly every batch has one.
+_CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -105,6 +109,7 @@ class EncoderShim(PyTorchShim):
         with (
             torch.set_grad_enabled(train),
             torch.autocast(ids.device.type, torch.bfloat16, enabled=bf16 and has_bf16(ids.device)),
+            sdpa_kernel(_CUDA_ATTENTION) if ids.is_cuda else nullcontext(),
         ):
             return (self._packed if packed else self._bucketed)(ids, lengths).float()
 
