@@ -132,7 +132,7 @@ commands:
   - name: run-experiments
     help: "Make each run behind docs/benchmarks.md that has no file in results/accuracy yet"
     script:
-      - python scripts/run_experiments.py --data-dir='${vars.data_dir}' --tables='${vars.tables}'
+      - python scripts/run_experiments.py --data-dir='${vars.data_dir}' --tables='${vars.tables}' --gpu-id ${vars.gpu_id}
 
   - name: write-tables
     help: "Rewrite the accuracy tables and the plot in docs/ from the result files"

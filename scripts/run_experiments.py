@@ -19,12 +19,14 @@ def main(
     only: str = "*",
     results: Path = Path("results/accuracy"),
     keep: bool = False,
+    gpu_id: int = -1,
 ) -> None:
     known = by_table()
     if unknown := {*tables.split()} - known.keys():
         raise typer.BadParameter(f"no table {min(unknown)}. Choose from: {', '.join(known)}")
     runs = [run for table in tables.split() or known for run in known[table]]
-    run_missing([run for run in runs if fnmatchcase(run.name, only)], data_dir, results, keep)
+    chosen = [run for run in runs if fnmatchcase(run.name, only)]
+    run_missing(chosen, data_dir, results, keep, gpu_id)
 
 
 if __name__ == "__main__":

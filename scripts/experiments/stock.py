@@ -16,7 +16,9 @@ from spacy_lottery.evaluation.scores import score_pipeline
 STEPS = 150
 
 
-def train_stock(files: dict[str, str], mixed: bool, seed: int, folder: Path) -> dict[str, Any]:
+def train_stock(
+    files: dict[str, str], mixed: bool, seed: int, folder: Path, gpu_id: int
+) -> dict[str, Any]:
     """spaCy requires a dev set, and keeps the step that does best on it."""
     blank = data.blank("en")
     roles = ["clean", "weak"] if mixed else ["clean"]
@@ -33,7 +35,7 @@ def train_stock(files: dict[str, str], mixed: bool, seed: int, folder: Path) -> 
         "training.optimizer.learn_rate.warmup_steps": STEPS // 10,
     }
     start = perf_counter()
-    train(folder / "config.cfg", folder, overrides=overrides)
+    train(folder / "config.cfg", folder, use_gpu=gpu_id, overrides=overrides)
     seconds = {"train": round(perf_counter() - start, 1)}
     nlp = spacy.load(folder / "model-best")
     scores = score_pipeline(nlp, data.read_docs(Path(files["test"]), nlp))
