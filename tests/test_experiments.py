@@ -49,6 +49,17 @@ def test_a_cell_has_the_mean_the_spread_and_the_seeds_that_are_missing(tmp_path)
     assert ">default<" in (tmp_path / "plot.svg").read_text()
 
 
+def test_a_run_on_a_gpu_is_marked_and_gives_no_minutes(tmp_path):
+    from experiments.grid import WIKIGOLD
+    from experiments.tables import Results, fill
+
+    for run, gpu, seconds in zip(WIKIGOLD.seeds(), (None, "a GPU"), (60, 600), strict=False):
+        result = {"scores": {"ents_f": 0.8}, "seconds": {"a": seconds}, "threads": 2, "gpu": gpu}
+        (tmp_path / f"{run.name}.json").write_text(json.dumps(result))
+    page = fill("<!-- table: default -->\n", Results(tmp_path))
+    assert "| 80.0 ± 0.0 (2 of 3 seeds)† |  | – | – | 1.0 |" in page
+
+
 def test_the_gain_of_the_mask_is_over_the_seeds_that_have_both_runs(tmp_path):
     from experiments.grid import WIKIGOLD
     from experiments.tables import Results, fill

@@ -30,7 +30,8 @@ class Results:
         return [100 * result["scores"][key] for result in self.of(runs)]
 
     def f1(self, *runs: Experiment, key: str = "") -> str:
-        return _summary(self.values(runs, key), len(runs))
+        mark = "†" if any(result.get("gpu") for result in self.of(runs)) else ""
+        return _summary(self.values(runs, key), len(runs)) + mark
 
     def gain(self, runs: Sequence[Experiment], others: Sequence[Experiment]) -> str:
         """Seed by seed, since the clean sample moves both runs of a seed alike."""
@@ -38,8 +39,9 @@ class Results:
         return _summary([pair[0] - pair[1] for pair in pairs if len(pair) == 2], len(runs), "+")
 
     def minutes(self, *runs: Experiment) -> str:
-        """The longest run's."""
-        times = [(sum(r["seconds"].values()) / 60, r["threads"]) for r in self.of(runs)]
+        """Of the longest run on a CPU."""
+        on_cpu = [result for result in self.of(runs) if not result.get("gpu")]
+        times = [(sum(r["seconds"].values()) / 60, r["threads"]) for r in on_cpu]
         if not times:
             return _NONE
         minutes, threads = max(times)
@@ -77,10 +79,10 @@ def tables(results: Results) -> dict[str, Rows]:
     for title, (run, papers) in grid.BACKBONES.items():
         pairs = zip(grid.COVID_SIZES, papers, strict=True)
         backbones.append([title, *(f"{f1(run.but(clean_size=n))} ({x})" for n, x in pairs)])
-    amounts = [["Weak sentences", "F1", "Published", "Minutes"]]
+    amounts = [["Weak sentences", "F1", "Published"]]
     for size, published in grid.WEAK_AMOUNTS.items():
         run = grid.COVID.but(recipe="controster", weak_size=size)
-        amounts.append([f"{size:,}", f1(run), str(published), minutes(run)])
+        amounts.append([f"{size:,}", f1(run), str(published)])
     quick = [["Data", "F1", "Minutes"]]
     quick += [[title, f1(*x.seeds()), minutes(*x.seeds())] for title, x in grid.QUICK.items()]
     plain = {
