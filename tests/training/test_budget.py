@@ -1,4 +1,3 @@
-import re
 from importlib.metadata import distribution
 from itertools import islice
 
@@ -17,17 +16,6 @@ def test_steps_follow_the_size_of_the_corpus(tmp_path, sentences, epochs, steps)
     DocBin(docs=[Doc(Vocab(), ["word"])] * sentences).to_disk(path)
     budget = spacy.registry.get("misc", "spacy_lottery.budget.v1")
     assert budget(str(path), 8, steps_factor=14, min_epochs=4, epochs=epochs) + 1 == steps
-
-
-@pytest.mark.parametrize(("sentences", "steps"), [(400, 280), (1600, 560), (4000, 1000)])
-def test_the_default_gives_a_large_clean_set_two_epochs(
-    cli, encoder, weak, tmp_path, sentences, steps
-):
-    clean = tmp_path / "clean.conll"
-    clean.write_text("".join(f"Malawi\tB-LOC\n{i}\tO\n\n" for i in range(sentences)))
-    files = "--clean", clean, "--weak", weak, "--encoder", encoder, "--output", tmp_path / "run"
-    planned = dict(re.findall(r"(\S+) +([\d,]+) steps", cli("train", *files, "--plan-only")))
-    assert planned["clean"] == planned["finetune"] == f"{steps:,}"
 
 
 def test_the_rate_rises_and_falls_and_wastes_no_step():

@@ -31,9 +31,7 @@ _SELF_TRAINING = {
 
 
 def relabel(plan: Plan) -> str:
-    # Half the configs' floor, since the clean set is trained on twice and then replayed.
-    every, on_weak = {"budget.min_epochs": 2.0}, {"budget.min_epochs": 1.0}
-    return _stages(plan, {"weak": 5e-5, "self-train": 5e-5}, every, on_weak)
+    return _stages(plan, {"weak": 5e-5, "self-train": 5e-5}, every={}, on_weak={})
 
 
 def quick(plan: Plan) -> str:
