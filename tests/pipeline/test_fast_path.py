@@ -69,6 +69,10 @@ def test_outputs_and_gradients_match_the_plain_pass(tmp_path, model_type):
 @pytest.fixture
 def any_bf16(monkeypatch):
     monkeypatch.setattr(shim, "has_bf16", lambda device: True)
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's kernels refuse such a CPU
+        linear = torch.nn.functional.linear
+        monkeypatch.setattr(torch.ops.mkldnn, "_reorder_linear_weight", lambda weight: weight)
+        monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", lambda *args: linear(*args[:3]))
 
 
 @pytest.mark.usefixtures("any_bf16")
