@@ -2,7 +2,7 @@
 
 from functools import cache
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from spacy.util import registry
@@ -17,9 +17,22 @@ from spacy_lottery.training.pipelines import pipeline_folder
 from spacy_lottery.training.plan import Plan
 from spacy_lottery.training.steps import Step, Train
 
-# Fitted to runs of roberta-base, in multiply-adds for each weight of the encoder's layers.
-_TRAINED_WORD, _FROZEN_WORD, _READ_WORD = 5.8, 1.5, 2.0
-_STEP, _LOADING = 700.0, 30_000.0
+
+class _Costs(NamedTuple):
+    """In multiply-adds for each weight of the encoder's layers."""
+
+    trained_word: float
+    frozen_word: float
+    read_word: float
+    step: float
+    loading: float
+
+
+# Fitted to runs of roberta-base. bf16 speeds up only the products, so the rest costs more of them.
+_COSTS = {
+    torch.bfloat16: _Costs(5.8, 1.5, 2.0, 700, 30_000),
+    torch.float32: _Costs(4.2, 1.3, 1.4, 200, 3_000),
+}
 
 
 def describe_plan(pending: list[Step], weights: int, on_cpu: bool) -> str:
@@ -50,9 +63,10 @@ def _work(step: Train) -> tuple[int, int, float]:
     models = refiner.get("teachers") or refiner.get("members")
     passes = len(models) if isinstance(models, list) else bool(refiner)
     frozen = (config["training"].get("before_update") or {}).get("frozen", 0.0)
-    each_step = (1 - frozen) * (batch * length * _TRAINED_WORD + _STEP)
-    each_step += frozen * batch * length * _FROZEN_WORD
-    work = (steps + 1) * each_step + passes * sentences * length * _READ_WORD + _LOADING
+    cost = _COSTS[_precision()]
+    each_step = (1 - frozen) * (batch * length * cost.trained_word + cost.step)
+    each_step += frozen * batch * length * cost.frozen_word
+    work = (steps + 1) * each_step + passes * sentences * length * cost.read_word + cost.loading
     return steps + 1, sentences, work
 
 
@@ -75,7 +89,7 @@ def layer_weights(plan: Plan) -> int:
 
 @cache
 def multiply_adds_per_second() -> float:
-    kind = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
+    kind = _precision()
     words, weights = torch.ones(256, 768, dtype=kind), torch.ones(3072, 768, dtype=kind)
     times = []
     for _ in range(20):  # the best of many short ones, which other work on the machine misses
@@ -83,6 +97,10 @@ def multiply_adds_per_second() -> float:
         torch.nn.functional.linear(words, weights)
         times.append(perf_counter() - start)
     return len(words) * weights.numel() / min(times)
+
+
+def _precision() -> torch.dtype:
+    return torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
 
 
 def _duration(seconds: float) -> str:
